@@ -1,0 +1,34 @@
+# make           build/nmiprof, the command, and build/nmiprof.elf, the stock image
+# make run       set up, build, profile an example, print its report, write a flame graph
+# make test      the host tests, and boots on stock QEMU
+# make test-pmu  boots on a QEMU that has a PMU, and on KVM where that has one
+# make lint      clang-format, clang-tidy and shellcheck
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
+COMMON   := -std=gnu11 -g -I. -ffile-prefix-map="$(CURDIR)"=.
+
+# `make V=1` shows commands in full.
+show = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
+
+.PHONY: all run test test-pmu lint clean
+all:
+
+include $(sort $(wildcard mk/*.mk))
+
+# These install what they need first, and only then let make look for libraries.
+run test test-pmu lint:
+	@scripts/setup run $(GROUPS_$@)
+	@$(MAKE) -j$$(nproc) $@-ready
+
+GROUPS_test     := test
+GROUPS_test-pmu := test
+GROUPS_lint     := test lint
+
+clean:
+	rm -rf build
+
+-include $(shell find build -name '*.d' 2>/dev/null)

@@ -1,0 +1,26 @@
+# Tests and lint. Each tests/unit/test_*.c is a cmocka program; it may call anything in lib/ and
+# host/, and the helpers beside it.
+
+UNIT_TESTS   := $(patsubst tests/unit/%.c,build/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_HELPERS := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+
+build/sanitized/libunit.a: $(addprefix build/sanitized/,\
+                             $(filter-out host/main.o,$(HOST_OBJECTS)) $(UNIT_HELPERS:.c=.o))
+	$(call show,AR) rm -f $@ && $(AR) rcT $@ $^
+
+build/unit/%: build/sanitized/tests/unit/%.o build/sanitized/libunit.a
+	$(call show,LD) $(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOST_LIBS) -lcmocka
+
+.PHONY: test-programs test-ready test-pmu-ready lint-ready
+test-programs: all build/nmiprof-sanitized
+
+test-ready: test-programs $(UNIT_TESTS)
+	@tests/run $(UNIT_TESTS) $(wildcard tests/host/*.bats tests/qemu/*.bats)
+
+test-pmu-ready: test-programs
+	@tests/qemu/pmu-model/build >/dev/null
+	@tests/run $(wildcard tests/qemu/pmu/*.bats)
+
+lint-ready: all
+	@KERNEL_FLAGS='$(KERNEL_LINT_FLAGS)' RUNTIME_FLAGS='$(RUNTIME_LINT_FLAGS)' \
+	    HOST_FLAGS='$(filter-out -ffile-prefix-map%,$(HOST_FLAGS)) -Iinclude' scripts/lint $(FILES)
