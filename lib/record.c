@@ -101,6 +101,12 @@ void wire_cgroup(struct wire *w, struct record_cgroup *r)
     wire_bytes(w, &r->path);
 }
 
+void wire_part(struct wire *w, struct record_part *r)
+{
+    wire_stamp(w, &r->stamp);
+    wire_u32(w, &r->call_graph);
+}
+
 void wire_binary(struct wire *w, struct record_binary *r)
 {
     wire_u32(w, &r->index);

@@ -25,6 +25,7 @@ enum record_type {
     RECORD_FORK = 'f',
     RECORD_EXIT = 'x',
     RECORD_CGROUP = 'g',
+    RECORD_PART = 'p',
 
     /* The rest of the record is the text. */
     RECORD_STDOUT = '|',
@@ -121,6 +122,12 @@ struct record_cgroup {
     struct bytes path;
 };
 
+/* In a merged log: another run begins, whose tasks are not the previous one's. */
+struct record_part {
+    struct record_stamp stamp;
+    uint32_t call_graph; /* enum call_graph */
+};
+
 struct record_binary {
     uint32_t index;
     uint32_t kernel; /* 1 for a kernel image */
@@ -174,6 +181,7 @@ void wire_mapping(struct wire *w, struct record_mapping *r);
 void wire_name(struct wire *w, struct record_name *r);
 void wire_task(struct wire *w, struct record_task *r);
 void wire_cgroup(struct wire *w, struct record_cgroup *r);
+void wire_part(struct wire *w, struct record_part *r);
 void wire_binary(struct wire *w, struct record_binary *r);
 void wire_backtrace(struct wire *w, struct record_backtrace *r);
 void wire_count(struct wire *w, struct record_count *r);

@@ -28,7 +28,7 @@ enum {
 
 _Static_assert(SAMPLES_MAX_NODES <= UINT16_MAX, "nodes are named by 16 bits");
 
-static void wire_header(struct wire *w, struct samples_header *h)
+void wire_samples_header(struct wire *w, struct samples_header *h)
 {
     wire_u32(w, &h->cpu);
     wire_u64(w, &h->first);
@@ -78,7 +78,7 @@ void samples_begin(struct samples_encoder *e, const struct samples_header *heade
     struct wire w = wire_writer(e->buffer + 1, sizeof e->buffer - 1);
 
     e->buffer[0] = RECORD_SAMPLES;
-    wire_header(&w, &copy);
+    wire_samples_header(&w, &copy);
     e->at = w.at;
     e->depth = 0;
     reset(&e->state);
@@ -204,7 +204,7 @@ void samples_open(struct samples_decoder *d, struct bytes body, struct samples_h
 {
     d->wire = wire_reader(body);
     d->node_depth[0] = 0;
-    wire_header(&d->wire, header);
+    wire_samples_header(&d->wire, header);
     reset(&d->state);
 }
 

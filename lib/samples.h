@@ -25,6 +25,8 @@ struct samples_header {
     uint64_t lost_overflow, invalid_pc, backtrace_aborted; /* on this CPU so far */
 };
 
+void wire_samples_header(struct wire *w, struct samples_header *h);
+
 struct sample {
     uint64_t time;
     uint64_t period; /* the sample stands for period * weight events */

@@ -1,0 +1,4 @@
+/* The verbs. Each takes its own name as argv[0], and returns the exit status. */
+#pragma once
+
+int cmd_info(int argc, char **argv);

@@ -1,0 +1,162 @@
+#include "host/log/follow.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/log/records.h"
+#include "host/util/error.h"
+#include "host/util/outfile.h"
+#include "host/util/text.h"
+
+struct follow {
+    struct record_reader reader;
+    void (*before_output)(void *data);
+    void *data;
+    struct run *run; /* of the latest record */
+    uint64_t records;
+    bool finished, told_fallback;
+    GString *notice; /* a message whose end has not come yet */
+    GString *output; /* gathered for `output_fd`, so that a burst costs one write */
+    int output_fd;
+    int errors[STDERR_FILENO + 1];
+};
+
+static void announce(const struct follow *f)
+{
+    if (f->before_output)
+        f->before_output(f->data);
+}
+
+static void flush_output(struct follow *f)
+{
+    if (f->output->len && !f->errors[f->output_fd]) {
+        announce(f);
+        if (!write_all(f->output_fd, f->output->str, f->output->len))
+            f->errors[f->output_fd] = errno;
+    }
+    g_string_truncate(f->output, 0);
+}
+
+static void add_output(struct follow *f, int fd, struct bytes text)
+{
+    if (fd != f->output_fd)
+        flush_output(f);
+    f->output_fd = fd;
+    g_string_append_len(f->output, (const char *)text.data, (gssize)text.size);
+}
+
+static void say(struct follow *f, const char *prefix, struct bytes text)
+{
+    g_autofree char *safe = text_safe(text);
+
+    flush_output(f);
+    announce(f);
+    note("%s%s", prefix, safe);
+}
+
+static void end_notice(struct follow *f)
+{
+    if (f->notice->len)
+        say(f, "", (struct bytes){(const uint8_t *)f->notice->str, f->notice->len});
+    g_string_truncate(f->notice, 0);
+}
+
+static void add_notice(struct follow *f, struct bytes text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '\n')
+            end_notice(f);
+        else
+            g_string_append_c(f->notice, (char)text.data[i]);
+    }
+}
+
+static void print_backtrace(struct follow *f, const struct run *run)
+{
+    say(f, "",
+        g_array_index(run->backtraces, struct record_backtrace, run->backtraces->len - 1).cause);
+}
+
+static void take_record(void *follow, struct run *run, struct bytes record,
+                        G_GNUC_UNUSED uint64_t line)
+{
+    struct follow *f = follow;
+    const uint8_t type = record.data[0];
+
+    f->run = run;
+    f->records++;
+    if (type == RECORD_STDOUT || type == RECORD_STDERR) {
+        add_output(f, type == RECORD_STDOUT ? STDOUT_FILENO : STDERR_FILENO, record_body(record));
+    } else if (type == RECORD_NOTICE) {
+        add_notice(f, record_body(record));
+    } else if (type == RECORD_BACKTRACE) {
+        print_backtrace(f, run);
+    } else if (type == RECORD_RUN && run->header.fallback.size && !f->told_fallback) {
+        f->told_fallback = true;
+        say(f, "sampling with the NMI timer (cpu-clock): ", run->header.fallback);
+    }
+}
+
+struct follow *follow_new(void (*before_output)(void *data), void *data)
+{
+    struct follow *f = g_new0(struct follow, 1);
+
+    f->before_output = before_output;
+    f->data = data;
+    f->notice = g_string_new(NULL);
+    f->output = g_string_new(NULL);
+    records_init(&f->reader, 0, take_record, f);
+    return f;
+}
+
+static int write_error(const struct follow *f)
+{
+    return f->errors[STDOUT_FILENO] ?: f->errors[STDERR_FILENO];
+}
+
+bool follow_feed(struct follow *f, const void *bytes, size_t size)
+{
+    lines_feed(&f->reader.lines, bytes, size);
+    flush_output(f);
+    return !write_error(f);
+}
+
+bool follow_finish(struct follow *f)
+{
+    if (!f->finished)
+        records_finish(&f->reader);
+    f->finished = true;
+    end_notice(f);
+    flush_output(f);
+    return !write_error(f);
+}
+
+struct follow_status follow_status(const struct follow *f)
+{
+    if (!f->run)
+        return (struct follow_status){0};
+
+    const struct record_totals totals = run_totals(f->run);
+
+    return (struct follow_status){
+        .run = f->run->has_header ? &f->run->header : NULL,
+        .end = f->run->has_end ? &f->run->end : NULL,
+        .samples = totals.sent,
+        .lost = totals.lost_overflow,
+        .invalid = totals.invalid_pc,
+        .throttles = totals.throttles,
+        .damaged_lines = f->run->damaged_lines,
+        .records = f->records,
+        .write_error = write_error(f),
+    };
+}
+
+void follow_free(struct follow *f)
+{
+    follow_finish(f);
+    g_ptr_array_unref(f->reader.runs);
+    g_string_free(f->notice, true);
+    g_string_free(f->output, true);
+    g_free(f);
+}

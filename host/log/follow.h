@@ -1,0 +1,32 @@
+/* Follows a log while the VM writes it, for `record`: passes the workload's output on to
+ * descriptors 1 and 2, and prints notices, the fallback reason and backtraces. No sample is
+ * decoded. */
+#pragma once
+
+#include "lib/record.h"
+
+struct follow;
+
+struct follow_status {
+    const struct record_run *run; /* NULL until the run record has come */
+    const struct record_end *end; /* NULL until an end record has come */
+    uint64_t samples;             /* exact once the totals have come; until then a little behind */
+    uint64_t lost, invalid, throttles, damaged_lines;
+    uint64_t records; /* of any type: nonzero once the kernel is alive */
+    int write_error;  /* the errno of the first failed write of the workload's output, or 0 */
+};
+
+/* `before_output` may be NULL. It is called with `data` before anything is written. */
+struct follow *follow_new(void (*before_output)(void *data), void *data);
+
+/* Returns false once the workload's output could not be written. Later output to that descriptor
+ * is dropped, and all else goes on. Ignore SIGPIPE to see EPIPE here. */
+bool follow_feed(struct follow *f, const void *bytes, size_t size);
+
+/* The log has ended. Feed no more; the status is final. Returns as follow_feed() does. */
+bool follow_finish(struct follow *f);
+
+/* The pointers in it last until follow_free(). */
+struct follow_status follow_status(const struct follow *f);
+
+void follow_free(struct follow *f);

@@ -1,0 +1,69 @@
+/* The nmiprof command: finds the verb and runs it. */
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "host/commands/commands.h"
+#include "host/util/error.h"
+#include "host/util/options.h"
+
+static const struct verb {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} verbs[] = {
+    {"info", cmd_info, "Say what a log holds, and whether it is whole"},
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: nmiprof VERB [OPTION...]\n\n"
+          "Profile ring-0 code or a Linux program on a small bare-metal kernel.\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        fprintf(out, "  %-10s%s\n", verbs[i].name, verbs[i].summary);
+    fputs(
+        "\n'nmiprof VERB --help' lists a verb's options; 'nmiprof --version' names the release.\n",
+        out);
+}
+
+static const struct verb *find_verb(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (!strcmp(name, verbs[i].name))
+            return &verbs[i];
+    usage_error("unknown %s '%s'", name[0] == '-' ? "option" : "verb", name);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const bool help = g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[0]);
+
+    if (help && argc > 1)
+        return find_verb(argv[1])->run(2, (char *[]){argv[1], "--help", NULL});
+    if (help)
+        print_help(stdout);
+    else if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version"))
+        puts("nmiprof " NMIPROF_VERSION);
+    else
+        return find_verb(argv[0])->run(argc, argv);
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    /* GOption's help is UTF-8. Numbers keep the C locale's form, for the programs that read them.
+     */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+
+    const int status = dispatch(argc - 1, argv + 1);
+
+    if (fflush(stdout) || ferror(stdout))
+        die("cannot write standard output: %s", g_strerror(errno));
+    return status;
+}

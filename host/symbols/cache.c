@@ -1,0 +1,71 @@
+#include "host/symbols/cache.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "host/symbols/elf.h"
+#include "host/util/error.h"
+
+const char *cache_folder(void)
+{
+    static char *usual;
+    const char *chosen = g_getenv("NMIPROF_CACHE");
+
+    if (chosen && *chosen)
+        return chosen;
+    if (!usual)
+        usual = g_build_filename(g_get_user_cache_dir(), "nmiprof", NULL);
+    return usual;
+}
+
+char *file_build_id(const char *path)
+{
+    Elf *elf = elf_open(path);
+    char *id = elf ? elf_build_id(elf) : NULL;
+
+    elf_end(elf);
+    return id;
+}
+
+char *cache_path(const char *build_id)
+{
+    return g_build_filename(cache_folder(), "binaries", build_id, NULL);
+}
+
+/* Returns why it failed, or NULL. */
+static char *store(const char *path, const char *contents, size_t size)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GError) error = NULL;
+    struct stat old;
+
+    /* Stripping keeps the build ID, so of two files with one ID the larger says more. */
+    if (!stat(path, &old) && (size_t)old.st_size >= size)
+        return NULL;
+    if (g_mkdir_with_parents(folder, 0700))
+        return g_strdup(g_strerror(errno));
+    if (!g_file_set_contents_full(
+            path, contents, (gssize)size,
+            G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0644, &error))
+        return g_strdup(error->message);
+    return NULL;
+}
+
+void cache_add(const char *elf_path)
+{
+    static bool warned;
+    Elf *elf = elf_open(elf_path);
+    g_autofree char *id = elf ? elf_build_id(elf) : NULL;
+    size_t size;
+    const char *contents = id ? elf_rawfile(elf, &size) : NULL;
+
+    if (contents) {
+        g_autofree char *path = cache_path(id);
+        g_autofree char *failure = store(path, contents, size);
+
+        if (failure && !warned)
+            warning("cannot keep a copy of %s in %s: %s", elf_path, cache_folder(), failure);
+        warned |= failure != NULL;
+    }
+    elf_end(elf);
+}

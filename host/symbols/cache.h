@@ -1,0 +1,17 @@
+/* The build-ID cache: copies of the binaries that were profiled, so that a log still resolves
+ * after they have been rebuilt, moved or deleted. Build IDs are in lower-case hex. */
+#pragma once
+
+#include "lib/base.h"
+
+/* $NMIPROF_CACHE, or nmiprof in the XDG cache folder. It need not exist. Do not free it. */
+const char *cache_folder(void);
+
+/* The build ID of an ELF file, or NULL if it is no such file or has none. g_free() it. */
+char *file_build_id(const char *path);
+
+/* Where the cache has, or would have, that binary. g_free() it. */
+char *cache_path(const char *build_id);
+
+/* Copies a file in, unless it is there already or has no build ID. A failure is a warning. */
+void cache_add(const char *elf_path);

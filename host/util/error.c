@@ -1,0 +1,52 @@
+#include "host/util/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "host/util/text.h"
+
+static int failure_status = STATUS_ERROR;
+
+G_GNUC_PRINTF(2, 0) static void say(const char *kind, const char *format, va_list arguments)
+{
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autofree char *safe = text_safe(bytes_of(raw));
+
+    fflush(stdout);
+    fprintf(stderr, "nmiprof: %s%s\n", kind, safe);
+}
+
+#define SAY(kind, format)             \
+    do {                              \
+        va_list arguments;            \
+        va_start(arguments, format);  \
+        say(kind, format, arguments); \
+        va_end(arguments);            \
+    } while (0)
+
+void note(const char *format, ...)
+{
+    SAY("", format);
+}
+
+void warning(const char *format, ...)
+{
+    SAY("warning: ", format);
+}
+
+void die(const char *format, ...)
+{
+    SAY("", format);
+    exit(failure_status);
+}
+
+void die_with(int status, const char *format, ...)
+{
+    SAY("", format);
+    exit(status);
+}
+
+void set_failure_status(int status)
+{
+    failure_status = status;
+}
