@@ -1,0 +1,221 @@
+#include "lib/options.h"
+
+#include "lib/format.h"
+#include "lib/number.h"
+#include "lib/stack.h"
+#include "lib/string.h"
+
+#define REFUSE(o, ...) (format_string((o)->error, sizeof(o)->error, __VA_ARGS__), false)
+
+#define MAX_BAUD 115200
+
+void options_init(struct options *o)
+{
+    *o = (struct options){.call_graph = CALL_GRAPH_FP,
+                          .max_stack = 127,
+                          .uart_port = 0x3f8,
+                          .baud = MAX_BAUD,
+                          .image = "",
+                          .argc = 1};
+}
+
+static bool set_events(struct options *o, const char *list)
+{
+    do {
+        size_t length = 0;
+
+        while (list[length] && list[length] != ',')
+            length++;
+        if (o->event_count == MAX_EVENTS)
+            return REFUSE(o, "there can be at most %d events", MAX_EVENTS);
+        if (!event_parse(list, length, &o->events[o->event_count++]))
+            return REFUSE(o, "unknown event '%.*s'", (int)length, list);
+        list += length;
+    } while (*list++);
+    return true;
+}
+
+static bool set_number(struct options *o, uint64_t *field, const char *value, uint64_t low,
+                       uint64_t high)
+{
+    uint64_t number;
+
+    if (!parse_number(value, &number) || number < low || number > high)
+        return REFUSE(o, "'%s' is not a number from %lu to %lu", value, low, high);
+    *field = number;
+    return true;
+}
+
+static bool set_rate(struct options *o, uint64_t *field, const char *value, uint64_t high)
+{
+    if (!set_number(o, field, value, 1, high))
+        return false;
+    return !o->period || !o->frequency || REFUSE(o, "give a period or a frequency, not both");
+}
+
+static bool set_buffer(struct options *o, const char *value)
+{
+    if (!parse_size(value, &o->buffer) || o->buffer < 4 * KIB || o->buffer > GIB)
+        return REFUSE(o, "'%s' is not a size from 4K to 1G", value);
+    return true;
+}
+
+static bool set_baud(struct options *o, const char *value)
+{
+    return set_number(o, &o->baud, value, 300, MAX_BAUD) &&
+           (MAX_BAUD % o->baud == 0 || REFUSE(o, "%s does not divide %d", value, MAX_BAUD));
+}
+
+static bool set_call_graph(struct options *o, const char *value)
+{
+    static const char *const methods[] = {
+        [CALL_GRAPH_NONE] = "none", [CALL_GRAPH_FP] = "fp", [CALL_GRAPH_CFI] = "cfi"};
+
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        if (strcmp(value, methods[i]) == 0) {
+            o->call_graph = (enum call_graph)i;
+            return true;
+        }
+    }
+    return REFUSE(o, "'%s' is not fp, cfi or none", value);
+}
+
+static bool set_choice(struct options *o, bool *field, const char *value, const char *no,
+                       const char *yes)
+{
+    *field = strcmp(value, yes) == 0;
+    return *field || strcmp(value, no) == 0 || REFUSE(o, "'%s' is not %s or %s", value, no, yes);
+}
+
+static bool set_flag(struct options *o, const char *name)
+{
+    if (strcmp(name, "data") == 0)
+        return o->data_mappings = true;
+    if (strcmp(name, "deterministic") == 0)
+        return o->deterministic = true;
+    return REFUSE(o, "no such option, or it needs =VALUE");
+}
+
+bool options_set(struct options *o, const char *name, const char *value)
+{
+    if (!value)
+        return set_flag(o, name);
+    if (strcmp(name, "event") == 0)
+        return set_events(o, value);
+    if (strcmp(name, "period") == 0)
+        return set_rate(o, &o->period, value, BIT(46));
+    if (strcmp(name, "freq") == 0)
+        return set_rate(o, &o->frequency, value, NS_PER_SECOND);
+    if (strcmp(name, "call-graph") == 0)
+        return set_call_graph(o, value);
+    if (strcmp(name, "max-stack") == 0)
+        return set_number(o, &o->max_stack, value, 1, STACK_MAX_FRAMES);
+    if (strcmp(name, "buffer") == 0)
+        return set_buffer(o, value);
+    if (strcmp(name, "timeout") == 0)
+        return set_number(o, &o->timeout, value, 1, 1000000);
+    if (strcmp(name, "uart") == 0)
+        return set_number(o, &o->uart_port, value, 1, 0xfff8);
+    if (strcmp(name, "baud") == 0)
+        return set_baud(o, value);
+    if (strcmp(name, "apic") == 0)
+        return set_choice(o, &o->prefer_xapic, value, "x2apic", "xapic");
+    if (strcmp(name, "timer") == 0)
+        return set_choice(o, &o->prefer_pit, value, "hpet", "pit");
+    if (strcmp(name, "image") == 0)
+        return (o->image = value);
+    return REFUSE(o, "no such option");
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\n';
+}
+
+/* Cuts the next word off `*line` and undoes its %xx. A lone % is the empty word. */
+static char *next_word(char **line)
+{
+    char *from = *line;
+
+    while (is_blank(*from))
+        from++;
+    if (!*from)
+        return NULL;
+
+    char *const word = from, *to = from;
+
+    if (from[0] == '%' && (!from[1] || is_blank(from[1])))
+        from++;
+    for (; *from && !is_blank(*from); from++, to++) {
+        *to = *from;
+        if (from[0] == '%' && digit_value(from[1]) < 16 && digit_value(from[2]) < 16) {
+            *to = (char)(digit_value(from[1]) << 4 | digit_value(from[2]));
+            from += 2;
+        }
+    }
+    *line = from + (*from != 0);
+    *to = 0;
+    return word;
+}
+
+/* The loader does not quote the path. It runs up to image=, if that is there. Otherwise it is the
+ * first word and, before any option, every word up to the last that has a '/' or a '.'. */
+static size_t path_length(const char *line)
+{
+    static const char marker[] = " image=";
+    size_t length = 0;
+    bool in_path = true, looks_like_path = true;
+
+    for (size_t i = 0, size = strlen(line); i <= size; i++) {
+        if (size - i >= sizeof marker - 1 && memcmp(line + i, marker, sizeof marker - 1) == 0)
+            return i;
+        if (size - i >= 4 && memcmp(line + i, " -- ", 4) == 0)
+            return in_path && looks_like_path ? i : length;
+        in_path &= line[i] != '=' || !length;
+        looks_like_path |= line[i] == '/' || line[i] == '.';
+        if (line[i] == ' ' || !line[i]) {
+            length = in_path && looks_like_path ? i : length;
+            looks_like_path = false;
+        }
+    }
+    return length;
+}
+
+static bool parse_option(struct options *o, char *word)
+{
+    char *equals = word, cause[sizeof o->error];
+
+    while (*equals && *equals != '=')
+        equals++;
+
+    const char *value = *equals ? equals + 1 : NULL;
+
+    *equals = 0;
+    if (options_set(o, word, value))
+        return true;
+    memcpy(cause, o->error, sizeof cause);
+    return REFUSE(o, "%.40s: %s", word, cause);
+}
+
+bool options_parse(struct options *o, char *line, bool path_first)
+{
+    char *word;
+
+    if (path_first) {
+        char *end = line + path_length(line);
+
+        o->image = line;
+        line = end + (*end != 0);
+        *end = 0;
+    }
+    while ((word = next_word(&line)) && strcmp(word, "--") != 0)
+        if (!parse_option(o, word))
+            return false;
+    o->argv[0] = (char *)o->image;
+    while ((word = next_word(&line))) {
+        if (o->argc == MAX_ARGUMENTS)
+            return REFUSE(o, "there can be at most %d arguments", MAX_ARGUMENTS - 1);
+        o->argv[o->argc++] = word;
+    }
+    return true;
+}

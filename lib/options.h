@@ -1,0 +1,36 @@
+/* The kernel command line (docs/command-line.md). The host checks its flags with the same code. */
+#pragma once
+
+#include "lib/event.h"
+
+#define MAX_ARGUMENTS 256
+
+struct options {
+    struct event events[MAX_EVENTS];
+    uint32_t event_count;
+    uint64_t period, frequency; /* at most one is set; with neither, DEFAULT_FREQUENCY */
+    enum call_graph call_graph;
+    uint64_t max_stack;
+    uint64_t buffer; /* bytes a CPU, or 0 for the default */
+    bool data_mappings;
+    bool deterministic;
+    uint64_t timeout; /* seconds, or 0 */
+    uint64_t uart_port, baud;
+    bool prefer_xapic, prefer_pit;
+    const char *image; /* its path, or "" */
+    int argc;          /* the workload's; argv[0] is the image */
+    char *argv[MAX_ARGUMENTS + 1];
+    char error[160];
+};
+
+#define DEFAULT_FREQUENCY 1000
+
+void options_init(struct options *o);
+
+/* Applies one option; `value` is NULL for a bare word, and must outlive `o`. On failure
+ * `o->error` says what was wrong with the value. */
+bool options_set(struct options *o, const char *name, const char *value);
+
+/* Splits and decodes `line` in place, and applies its words. With `path_first` the line begins
+ * with the image's path, which may hold spaces. On failure `o->error` names the word. */
+bool options_parse(struct options *o, char *line, bool path_first);
