@@ -1,0 +1,20 @@
+/* What ACPI's tables say about the machine. */
+#pragma once
+
+#include "lib/record.h"
+
+struct machine {
+    uint32_t apic_ids[MAX_CPUS]; /* of the usable CPUs, the boot CPU among them */
+    uint32_t cpus;               /* may exceed MAX_CPUS; 0 without ACPI */
+    uint64_t ioapic;             /* physical address of the one that has IRQ 0 */
+    uint32_t timer_pin;          /* IRQ 0's input there */
+    uint64_t hpet;               /* physical address, or 0 */
+    uint16_t pm1a_control;       /* port, or 0 */
+    uint16_t soft_off;           /* SLP_TYPa of state S5 */
+};
+
+extern struct machine machine;
+
+/* Fills `machine`, with a PC's defaults where there are no tables. `rsdp` is the loader's copy of
+ * the root pointer, or zeros. Tables at `mapped_end` or above are ignored. Boot only. */
+void acpi_read(const uint8_t *rsdp, uint64_t mapped_end);

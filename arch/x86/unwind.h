@@ -1,0 +1,42 @@
+/* Stack walks that are safe in an NMI: they never fault, lock or wait, and take bounded time.
+ *
+ * A word is read only after the page tables have been walked in software, and then through the
+ * direct map, so it does not matter what CR3 holds or what another CPU unmaps meanwhile. */
+#pragma once
+
+#include "arch/x86/trap.h"
+#include "lib/code_map.h"
+#include "lib/stack.h"
+
+/* The memory that a walk may read: the pages under `root` that have the `required` bits, from
+ * the stack pointer up to `top`. The caller sees to it that this range is canonical or empty. */
+struct unwind_space {
+    uint64_t root, required, top;
+    const struct code_map *code;
+};
+
+/* A walk writes this, then the hints, then the return addresses from the innermost out. Hints
+ * and return addresses are as they were found, and need not point at code. */
+struct unwind_segment {
+    uint8_t mode;  /* enum stack_mode */
+    uint8_t end;   /* enum stack_end */
+    uint8_t hints; /* the first so many slots of enum stack_hint */
+    uint32_t frames;
+    uint64_t pc;
+    uint64_t words[];
+};
+
+static inline const uint64_t *segment_end(const struct unwind_segment *segment)
+{
+    return segment->words + segment->hints + segment->frames;
+}
+
+/* Each fills in a segment, whose mode is set, with at most `max_frames` return addresses. */
+typedef void unwinder(const struct unwind_space *space, const struct trap_frame *registers,
+                      uint64_t max_frames, struct unwind_segment *out);
+
+unwinder unwind_fp;  /* along saved frame pointers, which must be aligned and rise strictly */
+unwinder unwind_cfi; /* by the code's unwind tables, and by frame pointer where it has no row */
+
+/* Physical memory at and above this is not in the direct map. */
+extern uint64_t direct_map_end;

@@ -1,0 +1,74 @@
+/* The image is one run of bytes from its multiboot headers to the end of its data, so that a
+ * loader needs only the headers' address fields. It is also an ordinary ELF file with symbols. */
+OUTPUT_FORMAT(elf64-x86-64)
+ENTRY(boot_entry_physical)
+
+KERNEL_BASE = 0xffffffff80000000;
+
+/* The ELF header takes the file's first page. With addresses and file offsets 2 MiB apart, a
+ * section that asks for any alignment up to that is padded alike in both. */
+LOAD_ADDRESS = 2M + 4K;
+
+PHDRS
+{
+    headers PT_LOAD FLAGS(4);
+    text    PT_LOAD FLAGS(5);
+    rodata  PT_LOAD FLAGS(4);
+    data    PT_LOAD FLAGS(6);
+    bss     PT_LOAD FLAGS(6);
+    note    PT_NOTE FLAGS(4);
+    tls     PT_TLS  FLAGS(4);
+}
+
+SECTIONS
+{
+    . = KERNEL_BASE + LOAD_ADDRESS;
+    __image_start = .;
+    .multiboot : AT(LOAD_ADDRESS) { KEEP(*(.multiboot)) } :headers
+    .note.gnu.build-id : { __build_id_note = .; *(.note.gnu.build-id) } :headers :note
+    __build_id_end = .;
+
+    /* Code has pages to itself: an emulator retranslates a page whenever it is written. */
+    .text : ALIGN(4K) {
+        __text_start = .;
+        *(.text .text.* .iplt .plt .plt.*)
+        __text_end = .;
+    } :text
+    __text_offset = __text_start - __image_start + 4K;
+
+    .rodata : ALIGN(4K) { *(.rodata .rodata.*) } :rodata
+    .eh_frame : { KEEP(*(.eh_frame)) }
+    .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) }
+    .rela.plt : { __rela_iplt_start = .; *(.rela.iplt) __rela_iplt_end = .; }
+
+    .data : ALIGN(4K) { *(.data .data.* .got .got.plt .igot.plt) } :data
+    .init_array : {
+        __init_array_start = .;
+        KEEP(*(.preinit_array))
+        KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))) KEEP(*(.init_array))
+        __init_array_end = .;
+    }
+    .fini_array : {
+        __fini_array_start = .;
+        KEEP(*(SORT_BY_INIT_PRIORITY(.fini_array.*))) KEEP(*(.fini_array))
+        __fini_array_end = .;
+    }
+    .tdata : ALIGN(64) { *(.tdata .tdata.*) } :data :tls
+    .tbss : { *(.tbss .tbss.* .tcommon) } :data :tls
+    .data.end : {
+        __tls_layout = ALIGN(8);
+        . = ALIGN(8);
+        QUAD(ADDR(.tdata)) QUAD(SIZEOF(.tdata))
+        QUAD(ADDR(.tbss) + SIZEOF(.tbss) - ADDR(.tdata)) QUAD(MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)))
+    } :data
+
+    /* The loader clears this. Sections that are not named above land before it. */
+    __load_end = .;
+    .bss : ALIGN(4K) { *(.bss .bss.* COMMON) } :bss
+    __image_end = ALIGN(4K);
+
+    /DISCARD/ : { *(.note.gnu.property .note.GNU-stack .note.ABI-tag .note.stapsdt .sframe) }
+}
+
+boot_entry_physical = boot_entry - KERNEL_BASE;
+ASSERT(__image_end - KERNEL_BASE <= 1024M, "the image's code and data exceed 1 GiB")
