@@ -1,0 +1,53 @@
+/* The 8254: counter 0 drives IRQ 0, and counter 2 is the reference. */
+#include "drivers/oneshot.h"
+
+#define PIT_COUNTER0   0x40
+#define PIT_COUNTER2   0x42
+#define PIT_CONTROL    0x43
+#define SELECT(n)      ((n) << 6) /* alone, the counter latch command */
+#define LOW_THEN_HIGH  0x30
+#define MODE_ONE_SHOT  (0 << 1) /* "interrupt on terminal count" */
+#define MODE_RATE      (2 << 1)
+#define NMI_STATUS     0x61
+#define COUNTER2_GATE  0x01
+#define SPEAKER_ENABLE 0x02
+
+#define PIT_HZ 1193182
+
+static void load(uint16_t port, uint8_t control, uint16_t count)
+{
+    outb(PIT_CONTROL, control | LOW_THEN_HIGH);
+    outb(port, (uint8_t)count);
+    outb(port, (uint8_t)(count >> 8));
+}
+
+static uint64_t read_counter(void)
+{
+    outb(PIT_CONTROL, SELECT(2));
+
+    const uint8_t low = inb(PIT_COUNTER2), high = inb(PIT_COUNTER2);
+
+    return (uint16_t) ~(high << 8 | low);
+}
+
+static bool open_pit(struct reference_clock *clock)
+{
+    outb(NMI_STATUS, (inb(NMI_STATUS) & 0x0f & ~SPEAKER_ENABLE) | COUNTER2_GATE);
+    load(PIT_COUNTER2, SELECT(2) | MODE_RATE, 0);
+    *clock = (struct reference_clock){read_counter, PIT_HZ, UINT16_MAX};
+    return true;
+}
+
+static void fire_in(uint64_t ns)
+{
+    load(PIT_COUNTER0, SELECT(0) | MODE_ONE_SHOT, (uint16_t)(ns * PIT_HZ / NS_PER_SECOND + 2));
+}
+
+/* The counter is always wired to IRQ 0. This ends the firmware's periodic tick. */
+static void connect(bool on)
+{
+    (void)on;
+    fire_in(0);
+}
+
+const struct oneshot pit_oneshot = {"PIT", open_pit, connect, fire_in};
