@@ -1,0 +1,80 @@
+/* All that a linked-in workload may call. Build one with `nmiprof cc`.
+ *
+ * A workload is a program with main(argc, argv). It runs in ring 0 on CPU 0, with interrupts on,
+ * and the run ends with its status when main() returns or any CPU calls exit().
+ *
+ * THE C LIBRARY is a small one, behind the toolchain's usual headers:
+ *
+ *     stdio.h    the printf family, puts, putchar, fputs, fputc, fwrite, perror; output goes to
+ *                stdout or stderr, and whatever opens or reads a file fails with ENOSYS
+ *     stdlib.h   the malloc family, exit, atexit, abort, qsort, bsearch, rand, atoi, strtol and
+ *                its kin, atof, strtod (good to the last bit or so)
+ *     string.h   the mem and str functions; ctype.h, errno.h, assert.h and setjmp.h
+ *     time.h     clock, time, clock_gettime and gettimeofday, which all count from the boot
+ *     pthread.h  mutexes and pthread_once, which spin; there are no threads but the CPUs
+ *
+ * Constructors, thread-local storage (one block a CPU), the stack protector, the _chk functions
+ * and -lm work, so ordinary static libraries link and run. They must be position-independent,
+ * as Debian's are, or built with -mcmodel=kernel. All of it may be called from any CPU, and a
+ * workload may replace any of it with its own.
+ *
+ * A WORKLOAD MAY, and still be sampled:
+ *
+ *   - Use the red zone, and x87, SSE, AVX and AVX-512 state. No interrupt touches either.
+ *   - Turn interrupts off, for as long as it likes. Its ring is then drained only by an idle CPU
+ *     or at the end; samples that do not fit are counted as lost, so raise --buffer.
+ *   - Switch stacks. Each CPU starts on one of up to 8 MiB, with a guard below it.
+ *   - Change GS, or use SWAPGS. FS is the C library's, for errno and the stack protector.
+ *   - Load CR3, if the upper half (PML4 entries 256 to 511) stays as it is.
+ *   - Load an IDT, if it keeps gates 2 and 0xf0 to 0xff as they are. Without gates 0 to 31 its
+ *     faults get no backtrace.
+ *   - Use the APIC's timer, and send IPIs, on vectors of its own below 0xf0.
+ *
+ * IT MAY NOT replace the GDT or the task register, disable the APIC or change its mode, or touch
+ * LVTPC, the performance counters, the TSC, the HPET, the PIT, the I/O APIC's timer pin or the
+ * log's UART. */
+#ifndef NMIPROF_H
+#define NMIPROF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef NMIPROF_KERNEL
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Nanoseconds since the boot, from the TSC. It never steps, and is the same on every CPU. */
+uint64_t nmiprof_time_ns(void);
+
+/* The calling CPU's number, from 0, and how many there are. */
+unsigned nmiprof_cpu(void);
+unsigned nmiprof_cpu_count(void);
+
+/* Calls `function` on every CPU at once, the caller's included, and returns when all have
+ * returned. The other CPUs start it paused if the caller is. A CPU is not sampled while it has
+ * nothing to run. It cannot be nested: that ends the run as abort() does. */
+void nmiprof_on_each_cpu(void (*function)(void *argument), void *argument);
+
+/* Stops sampling and counting on the calling CPU, and starts them again. Pairs nest, and a
+ * resume with no pause does nothing. To profile one region alone, pause at the top of main(). */
+void nmiprof_pause(void);
+void nmiprof_resume(void);
+
+/* Physical memory, and devices below 4 GiB, appear from this address up. */
+#define NMIPROF_DIRECT_MAP UINT64_C(0xffff800000000000)
+
+/* The physical address of a byte of RAM, or UINT64_MAX if there is none at `address`. Memory
+ * from malloc() is contiguous only within a page. */
+uint64_t nmiprof_physical(const void *address);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

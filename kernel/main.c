@@ -1,0 +1,125 @@
+/* The boot, in order. */
+#include "arch/x86/acpi.h"
+#include "arch/x86/apic.h"
+#include "arch/x86/smp.h"
+#include "arch/x86/unwind.h"
+#include "drivers/ioapic.h"
+#include "drivers/oneshot.h"
+#include "kernel/image.h"
+#include "kernel/log.h"
+#include "kernel/memory.h"
+#include "kernel/run.h"
+#include "kernel/sample/sampler.h"
+#include "kernel/workload.h"
+#include "lib/line.h"
+#include "lib/string.h"
+
+_Noreturn void kernel_main(uint32_t magic, uint32_t information);
+
+static struct boot_info boot;
+static struct options options;
+
+/* Before there is an allocator, and so with no guard pages. */
+static void use_early_stacks(void)
+{
+    static _Alignas(16) uint8_t stacks[STACK_KINDS][8 * KIB];
+
+    for (unsigned kind = STACK_NMI; kind < STACK_KINDS; kind++)
+        cpu_set_stack(0, kind, (uint64_t)stacks[kind] + sizeof stacks[kind]);
+}
+
+/* The same for two boots only if they are deterministic, and of the same image and options. */
+static uint32_t boot_identity(void)
+{
+    const struct bytes id = image_build_id();
+    const uint64_t parts[] = {rdtsc(), line_crc(id.data, id.size),
+                              line_crc(boot.command_line, strlen(boot.command_line))};
+
+    return line_crc(parts, sizeof parts);
+}
+
+static void open_log(const char *loader_failure)
+{
+    const uint32_t identity = boot_identity();
+
+    options_init(&options);
+
+    const bool understood = options_parse(&options, boot.command_line, boot.path_first);
+
+    log_init((uint16_t)options.uart_port, (uint32_t)options.baud, identity);
+    acpi_read(boot.rsdp, direct_map_end); /* from here on, a failure can power off */
+    if (loader_failure)
+        run_fail("%s", loader_failure);
+    if (!understood)
+        run_fail("kernel command line: %s", options.error);
+}
+
+static void start_clock(void)
+{
+    struct reference_clock reference;
+
+    if (!(hpet_oneshot.open(&reference) && tsc_calibrate(&reference)) &&
+        !(pit_oneshot.open(&reference) && tsc_calibrate(&reference)))
+        run_fail("neither the HPET nor the PIT runs, so the TSC's rate is unknown");
+    log_start_clock();
+}
+
+static uint64_t new_stack(void)
+{
+    const uint64_t stack = (uint64_t)memory_alloc(CPU_STACK_SIZE);
+
+    if (!stack)
+        run_fail("there is too little memory for the CPUs' stacks");
+    return stack + CPU_STACK_SIZE;
+}
+
+static void give_stacks(uint32_t cpu)
+{
+    for (unsigned kind = STACK_NMI; kind < STACK_KINDS; kind++)
+        cpu_set_stack(cpu, kind, new_stack());
+}
+
+static void flush_tlb(void *unused)
+{
+    (void)unused;
+    write_cr3(kernel_page_root());
+}
+
+static void start_cpus(void)
+{
+    if (!lapic_choose_mode(options.prefer_xapic))
+        run_fail("this CPU has no local APIC");
+    give_stacks(0);
+    cpus[0].apic_id = lapic_enable();
+    if (machine.cpus > MAX_CPUS)
+        log_notice("using %u of the %u CPUs", MAX_CPUS, machine.cpus);
+
+    for (uint32_t i = 0; i < min_u64(machine.cpus, MAX_CPUS) && cpu_count < MAX_CPUS; i++) {
+        if (machine.apic_ids[i] == cpus[0].apic_id)
+            continue;
+        give_stacks(cpu_count);
+        if (!memory_low_page() || !smp_start(machine.apic_ids[i], new_stack(), memory_low_page()))
+            run_fail("the CPU with APIC ID %u did not start", machine.apic_ids[i]);
+    }
+    kernel_pml4[0] = 0; /* a null pointer faults from now on */
+    smp_run(flush_tlb, NULL);
+}
+
+void kernel_main(uint32_t magic, uint32_t information)
+{
+    const char *failure = multiboot_read(magic, information, &boot);
+
+    trap_init(run_fatal_trap);
+    use_early_stacks();
+    descriptors_load(0);
+    cpu_enable_features();
+    open_log(failure);
+    if ((failure = memory_init(&boot)))
+        run_fail("%s", failure);
+    ioapic_mask_all();
+    start_clock();
+    start_cpus();
+    run_set_timeout(options.timeout);
+    sampler_init(&options, (struct bytes){0}, run_poll);
+    workload_run(&options);
+}

@@ -1,0 +1,142 @@
+#include "kernel/run.h"
+
+#include "arch/x86/apic.h"
+#include "arch/x86/percpu.h"
+#include "drivers/power.h"
+#include "drivers/uart.h"
+#include "kernel/log.h"
+#include "kernel/sample/sampler.h"
+
+#define NOBODY       UINT32_MAX
+#define STOP_REQUEST 0x03 /* Ctrl-C */
+#define PARK_WAIT_NS (10 * NS_PER_SECOND)
+
+enum {
+    STATUS_TIMEOUT = 124,
+    STATUS_FAILED = 125,
+    STATUS_SIGNAL = 128,
+    SIGINT = 2
+};
+
+static _Atomic uint32_t ender = NOBODY;
+static _Atomic uint64_t parked; /* a bit for each CPU */
+static const char *volatile others_cause;
+static uint64_t deadline = UINT64_MAX;
+
+void run_set_timeout(uint64_t seconds)
+{
+    if (seconds)
+        deadline = tsc_after(seconds * NS_PER_SECOND);
+}
+
+static _Noreturn void park(const struct trap_frame *frame, const char *cause)
+{
+    nmi_set_handler(cpu_index(), NULL, NULL);
+    sampler_stop(cause ? frame : NULL, cause);
+    /* Our ring and backtrace first. Pairs with the load in stop_others(). */
+    atomic_fetch_or_explicit(&parked, BIT(cpu_index()), memory_order_release);
+    cpu_halt_forever();
+}
+
+static void park_in_nmi(const struct trap_frame *frame, void *argument)
+{
+    (void)argument;
+    park(frame, others_cause);
+}
+
+static void stop_others(void)
+{
+    const uint64_t give_up = tsc_after(PARK_WAIT_NS);
+    uint64_t others = 0;
+
+    FOR_EACH_CPU (cpu) {
+        if (cpu != cpu_index() && !(parked & BIT(cpu))) {
+            others |= BIT(cpu);
+            nmi_set_handler(cpu, park_in_nmi, NULL);
+            lapic_send(cpus[cpu].apic_id, LAPIC_NMI);
+        }
+    }
+    while (others & ~atomic_load_explicit(&parked, memory_order_acquire) && tsc_wait(give_up))
+        ;
+    FOR_EACH_BIT (cpu, others & ~parked)
+        log_notice("CPU %lu takes no NMIs, and could not be stopped", cpu);
+}
+
+/* Returns on the one CPU that is to end the run, with the log its own and the others parked.
+ * It comes here a second time if it faults on the way. */
+static void take_over(const struct trap_frame *frame, const char *cause)
+{
+    uint32_t first = NOBODY;
+
+    interrupts_disable();
+    nmi_set_handler(cpu_index(), NULL, NULL);
+    if (!atomic_compare_exchange_strong(&ender, &first, cpu_index()) && first != cpu_index())
+        park(frame, cause);
+    sampler_stop(frame, cause);
+    others_cause = frame ? "stopped" : NULL;
+    log_seize();
+    stop_others();
+}
+
+static _Noreturn void finish(enum end_reason reason, uint32_t status)
+{
+    struct record_end end = {.reason = reason, .status = status, .time = log_time(rdtsc())};
+
+    end.journal_records = sampler_finish();
+    for (uint32_t copy = 0; copy < 2; copy++) {
+        struct wire w = log_draft(RECORD_END);
+
+        end.last = copy;
+        wire_end(&w, &end);
+        log_send(log_finish(&w));
+    }
+    uart_flush();
+    power_off((uint8_t)status);
+}
+
+void run_exit(uint32_t status)
+{
+    take_over(NULL, NULL);
+    finish(END_EXITED, status);
+}
+
+void run_fail(const char *pattern, ...)
+{
+    va_list arguments;
+
+    take_over(NULL, NULL);
+    va_start(arguments, pattern);
+    log_notice_v(pattern, arguments);
+    va_end(arguments);
+    finish(END_FAILED, STATUS_FAILED);
+}
+
+void run_fault(const struct trap_frame *frame, const char *cause, unsigned signal)
+{
+    take_over(frame, cause);
+    /* For those who read the console, and for a fault that comes before there is a sampler. */
+    log_console("nmiprof: CPU %u: %s at %#lx\n", cpu_index(), cause, frame->rip);
+    finish(END_FAULT, STATUS_SIGNAL + signal);
+}
+
+void run_fatal_trap(struct trap_frame *frame)
+{
+    char cause[64];
+    const unsigned signal = trap_describe(frame, cause, sizeof cause);
+
+    run_fault(frame, cause, signal);
+}
+
+void run_poll(const struct trap_frame *frame)
+{
+    static bool requested;
+
+    for (int i = 0, byte; i < 16 && (byte = uart_read()) >= 0; i++)
+        requested |= byte == STOP_REQUEST;
+    /* A record that is half out must be finished first. The NMI that follows it comes here. */
+    if ((!requested && rdtsc() < deadline) || log_busy_here())
+        return;
+    take_over(frame, "stopped");
+    finish(requested ? END_STOPPED : END_TIMEOUT,
+           requested ? STATUS_SIGNAL + SIGINT : STATUS_TIMEOUT);
+}

@@ -1,0 +1,9 @@
+/* Placing the events on each CPU's counters, and running them. */
+#pragma once
+
+#include "kernel/sample/state.h"
+
+/* Finds the sources on every CPU and places the events, with `cycles` or `cpu-clock` if none was
+ * named. Fills in the events, source and fallback of `run`. Ends the run if an event cannot be
+ * counted. Context: boot, CPU 0. */
+void counters_open(const struct options *options, struct record_run *run);

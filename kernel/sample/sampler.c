@@ -1,0 +1,231 @@
+/* The sampler's life: set-up, holds, and what it sends when the run ends. */
+#include "kernel/sample/sampler.h"
+
+#include "drivers/pmu/timer.h"
+#include "kernel/image.h"
+#include "kernel/log.h"
+#include "kernel/memory.h"
+#include "kernel/run.h"
+#include "kernel/sample/counters.h"
+#include "kernel/sample/drain.h"
+#include "kernel/sample/journal.h"
+#include "kernel/sample/nmi.h"
+#include "kernel/sample/trace.h"
+#include "lib/string.h"
+
+#define DEFAULT_RING_SIZE (16 * MIB)
+#define BACKTRACE_FRAMES  127
+
+struct sampler *samplers[MAX_CPUS];
+
+static const struct sample_task no_task;
+static struct trace_method backtrace_method = {unwind_fp, BACKTRACE_FRAMES};
+static bool opened;
+
+/* In bytes: a power of two. A size that was asked for is rounded up, and the default down. */
+static uint64_t ring_size(const struct options *options)
+{
+    /* The firmware keeps a little, which should not halve the rings. */
+    const uint64_t share = align_up(memory_total(), 16 * MIB) / 4 / cpu_count;
+
+    if (options->buffer)
+        return BIT(64 - __builtin_clzll(options->buffer - 1));
+    return BIT(63 - __builtin_clzll(min_u64(DEFAULT_RING_SIZE, share)));
+}
+
+static struct sampler *new_sampler(uint32_t cpu, uint64_t size)
+{
+    struct sampler *s = memory_alloc(sizeof *s);
+    uint64_t *words = memory_alloc(size + RING_MAX_RECORD * sizeof *words);
+
+    if (!s || !words)
+        run_fail("%lu MiB of memory are too little for %u rings of %lu KiB",
+                 align_up(memory_total(), MIB) / MIB, cpu_count, size / KIB);
+    memset(s, 0, sizeof *s);
+    s->task = &no_task;
+    s->holds = 1;
+    s->random = UINT64_C(0x2545f4914f6cdd1d) * (cpu + 1);
+    s->ring.words = words;
+    s->ring.size = size / sizeof *words;
+    return s;
+}
+
+static void send_run_record(const struct options *options, struct record_run *run)
+{
+    const struct cpu_identity cpu = cpu_identify();
+
+    run->producer = bytes_of(NMIPROF_VERSION);
+    run->flags |= (options->deterministic ? RUN_DETERMINISTIC : 0) |
+                  (options->data_mappings ? RUN_DATA_MAPPINGS : 0);
+    run->clock_hz = log_clock_hz();
+    run->cpus = cpu_count;
+    run->cpu_model = bytes_of(cpu.name);
+    run->call_graph = options->call_graph;
+    run->max_stack = (uint32_t)options->max_stack;
+    run->image = bytes_of(strlen(options->image) <= 4 * KIB ? options->image : "");
+    run->build_id = image_build_id();
+    run->text_start = image_text_start();
+    run->text_size = image_text_size();
+    run->text_offset = image_text_offset();
+    log_lock();
+    journal_open(run);
+    log_unlock();
+}
+
+void sampler_init(const struct options *options, struct bytes image_table,
+                  void (*housekeeping)(const struct trap_frame *frame))
+{
+    static struct record_run run;
+
+    if (!trace_init(image_table))
+        run_fail("the image's unwind table is damaged");
+    if (options->call_graph == CALL_GRAPH_CFI) {
+        if (!image_table.size)
+            run_fail("call-graph=cfi needs the unwind tables that `nmiprof record` or `iso` packs");
+        backtrace_method.unwind = unwind_cfi;
+    }
+    FOR_EACH_CPU (cpu)
+        samplers[cpu] = new_sampler(cpu, ring_size(options));
+    counters_open(options, &run);
+    send_run_record(options, &run);
+    opened = true;
+    drain_init(!options->deterministic);
+    nmi_open(options, housekeeping);
+    timer_run();
+}
+
+static void stop_sources(struct sampler *s)
+{
+    if (s->core.pmu.active)
+        s->core.pmu.ops->stop(&s->core.pmu);
+    timer_pmu.stop(&s->timer.pmu);
+}
+
+/* While `holds` is not 0, the NMI leaves starting and stopping to these two. */
+void sampler_hold(void)
+{
+    const bool were_on = interrupts_disable();
+    struct sampler *s = this_sampler();
+
+    if (s->holds++ == 0) {
+        stop_sources(s);
+        s->held_at = rdtsc();
+    }
+    interrupts_restore(were_on);
+}
+
+void sampler_release(void)
+{
+    const bool were_on = interrupts_disable();
+    struct sampler *s = this_sampler();
+
+    if (s->holds == 1) {
+        s->held += rdtsc() - s->held_at;
+        timer_pmu.start(&s->timer.pmu);
+        if (s->core.pmu.active)
+            s->core.pmu.ops->start(&s->core.pmu);
+    }
+    s->holds--;
+    interrupts_restore(were_on);
+}
+
+void sampler_switch(const struct sample_task *task)
+{
+    atomic_signal_fence(memory_order_release); /* the task first; pairs with this CPU's NMI */
+    this_sampler()->task = task ? task : &no_task;
+}
+
+static void note_backtrace(struct sampler *s, const struct trap_frame *frame, const char *cause)
+{
+    bool aborted;
+
+    s->stop_trace_size =
+        (size_t)(trace_take(&backtrace_method, s->task, frame, s->stop_trace, &aborted) -
+                 s->stop_trace);
+    s->stop_task = s->task->id;
+    s->stop_cause = cause;
+}
+
+static void send_backtrace(uint32_t cpu)
+{
+    static uint64_t stack[STACK_MAX_WORDS]; /* under the log's lock */
+    struct sampler *s = samplers[cpu];
+    struct record_backtrace record = {.time = log_time(rdtsc()),
+                                      .cpu = cpu,
+                                      .pid = (uint32_t)(s->stop_task >> 32),
+                                      .tid = (uint32_t)s->stop_task,
+                                      .cause = bytes_of(s->stop_cause)};
+    bool aborted = false;
+    const size_t depth =
+        trace_to_stack(s->stop_trace, s->stop_trace_size, record.pid, stack, &aborted);
+
+    journal_send_new();
+
+    struct wire w = log_draft(RECORD_BACKTRACE);
+
+    record.stack = (struct bytes){(const uint8_t *)stack, depth * sizeof *stack};
+    wire_backtrace(&w, &record);
+    log_send(log_finish(&w));
+    s->stop_cause = NULL;
+}
+
+void sampler_send_backtrace(const struct trap_frame *frame, const char *cause)
+{
+    sampler_hold();
+    log_lock();
+    note_backtrace(this_sampler(), frame, cause);
+    send_backtrace(cpu_index());
+    log_unlock();
+    sampler_release();
+}
+
+void sampler_stop(const struct trap_frame *frame, const char *cause)
+{
+    if (!opened)
+        return;
+
+    struct sampler *s = this_sampler();
+
+    s->holds++;
+    stop_sources(s);
+    if (frame)
+        note_backtrace(s, frame, cause);
+}
+
+static void send_totals(uint32_t cpu)
+{
+    const struct sampler *s = samplers[cpu];
+    struct wire w = log_draft(RECORD_TOTALS);
+
+    wire_totals(&w, &(struct record_totals){
+                        .cpu = cpu,
+                        .received = s->ring.received,
+                        .sent = s->sent,
+                        .lost_overflow = s->ring.lost_overflow,
+                        .invalid_pc = s->ring.invalid_pc,
+                        .backtrace_aborted = s->ring.backtrace_aborted + s->aborted_in_drain,
+                        .stray_nmis = s->stray_nmis,
+                        .throttles = s->throttles,
+                    });
+    log_send(log_finish(&w));
+}
+
+uint64_t sampler_finish(void)
+{
+    if (!opened)
+        return 0;
+    opened = false; /* should this fault, the run ends without it */
+    FOR_EACH_CPU (cpu)
+        if (samplers[cpu]->stop_cause)
+            send_backtrace(cpu);
+    FOR_EACH_CPU (cpu)
+        drain_ring(cpu);
+    FOR_EACH_CPU (cpu)
+        send_totals(cpu);
+
+    const uint64_t journal_records = journal_close();
+
+    FOR_EACH_CPU (cpu)
+        send_totals(cpu);
+    return journal_records;
+}

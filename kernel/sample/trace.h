@@ -1,0 +1,25 @@
+/* A trace is what the ring keeps of a stack: a kernel segment, a user segment, or the one and then
+ * the other, each a struct unwind_segment. The NMI takes it; the drain turns it into a stack. */
+#pragma once
+
+#include "arch/x86/unwind.h"
+#include "kernel/sample/sampler.h"
+
+struct trace_method {
+    unwinder *unwind; /* NULL for no call graphs */
+    uint64_t max_stack;
+};
+
+/* Describes the image's code. `table` may be empty; returns false if it is damaged. */
+bool trace_init(struct bytes table);
+
+/* Writes the trace of `task` at `frame`, at most RING_MAX_TRACE words, and returns its end. Sets
+ * `*aborted` if a walk was cut short. Context: any, NMI included. */
+uint64_t *trace_take(const struct trace_method *method, const struct sample_task *task,
+                     const struct trap_frame *frame, uint64_t *out, bool *aborted);
+
+/* Turns a trace of process `pid` into a stack (lib/stack.h), and returns its depth. Only words
+ * that point into code get through: the first return address that does not ends its walk, and
+ * sets `*aborted` if that walk had seemed whole. */
+size_t trace_to_stack(const uint64_t *trace, size_t size, uint32_t pid,
+                      uint64_t stack[STACK_MAX_WORDS], bool *aborted);

@@ -1,0 +1,206 @@
+#include "kernel/workload.h"
+
+#include "arch/x86/smp.h"
+#include "kernel/log.h"
+#include "kernel/memory.h"
+#include "kernel/run.h"
+#include "kernel/sample/journal.h"
+#include "kernel/sample/sampler.h"
+#include "kernel/spinlock.h"
+#include "runtime/kernel.h"
+
+#define MAX_STACK_SIZE (8 * MIB)
+#define WORKLOAD_PID   1
+#define ROOT_CGROUP    1
+#define SIGABRT        6
+
+static struct worker {
+    struct sample_task task;
+    uint32_t pauses;
+    bool on_each_cpu; /* it is inside such a call */
+} workers[MAX_CPUS];
+
+static struct spinlock heap_lock;
+static uint64_t heap_end = HEAP_AREA;
+
+static struct worker *this_worker(void)
+{
+    return &workers[cpu_index()];
+}
+
+/* ---- nmiprof.h ---- */
+
+unsigned nmiprof_cpu(void)
+{
+    return cpu_index();
+}
+
+unsigned nmiprof_cpu_count(void)
+{
+    return cpu_count;
+}
+
+uint64_t nmiprof_time_ns(void)
+{
+    return ns_since_boot();
+}
+
+void nmiprof_pause(void)
+{
+    if (this_worker()->pauses++ == 0)
+        sampler_hold();
+}
+
+void nmiprof_resume(void)
+{
+    struct worker *w = this_worker();
+
+    if (w->pauses && --w->pauses == 0)
+        sampler_release();
+}
+
+uint64_t nmiprof_physical(const void *address)
+{
+    return page_translate(read_cr3(), (uint64_t)address, PTE_P);
+}
+
+struct job {
+    void (*function)(void *);
+    void *argument;
+    uint32_t pauses;
+};
+
+/* Entered and left held. */
+static void run_job(void *argument)
+{
+    const struct job *job = argument;
+    struct worker *w = this_worker();
+
+    w->on_each_cpu = true;
+    if (cpu_index() != 0) {
+        w->pauses = job->pauses;
+        interrupts_restore(true);
+    }
+    if (!w->pauses)
+        sampler_release();
+    job->function(job->argument);
+    if (!w->pauses)
+        sampler_hold();
+    w->on_each_cpu = false;
+}
+
+static void dispatch_job(void *job)
+{
+    if (cpu_index() == 0)
+        run_job(job);
+    else
+        call_on_stack(run_job, job, this_worker()->task.stack_top);
+
+    const bool were_on = interrupts_disable();
+
+    sampler_drain_requested();
+    interrupts_restore(were_on);
+}
+
+void nmiprof_on_each_cpu(void (*function)(void *argument), void *argument)
+{
+    struct worker *w = this_worker();
+
+    if (w->on_each_cpu)
+        runtime_abort("nmiprof_on_each_cpu() was called from within itself");
+    if (!w->pauses)
+        sampler_hold();
+    smp_run(dispatch_job, &(struct job){function, argument, w->pauses});
+    if (!w->pauses)
+        sampler_release();
+}
+
+/* ---- runtime/kernel.h ---- */
+
+void runtime_write(bool to_stderr, const void *data, size_t size)
+{
+    sampler_hold();
+    log_output(to_stderr ? RECORD_STDERR : RECORD_STDOUT, (struct bytes){data, size});
+    sampler_release();
+}
+
+void *runtime_grow_heap(size_t size)
+{
+    sampler_hold();
+    spin_lock(&heap_lock);
+
+    void *start = memory_map(heap_end, size) ? (void *)heap_end : NULL;
+
+    heap_end += start ? size : 0;
+    spin_unlock(&heap_lock);
+    sampler_release();
+    return start;
+}
+
+void runtime_exit(int status)
+{
+    run_exit((uint8_t)status);
+}
+
+void runtime_abort(const char *cause)
+{
+    const uint64_t *own_frame = __builtin_frame_address(0);
+    const struct trap_frame caller = {.rip = own_frame[1] - 1,
+                                      .cs = KERNEL_CS,
+                                      .rsp = (uint64_t)(own_frame + 2),
+                                      .rbp = own_frame[0]};
+
+    run_fault(&caller, cause, SIGABRT);
+}
+
+/* ---- Starting ---- */
+
+static void prepare_cpu(void *unused)
+{
+    const uint64_t size =
+        align_down(min_u64(MAX_STACK_SIZE, memory_total() / 8 / cpu_count), PAGE_SIZE);
+    const uint64_t stack = (uint64_t)memory_alloc(size);
+    struct sample_task *task = &this_worker()->task;
+
+    (void)unused;
+    if (!stack || !runtime_prepare_cpu())
+        run_fail("there is too little memory for the workload's stacks");
+    *task = (struct sample_task){.id = TASK_ID(WORKLOAD_PID, WORKLOAD_PID),
+                                 .cgroup = ROOT_CGROUP,
+                                 .stack_low = stack,
+                                 .stack_top = stack + size};
+    sampler_switch(task);
+}
+
+static const char *base_name(const char *path)
+{
+    const char *name = path;
+
+    for (; *path; path++)
+        if (*path == '/')
+            name = path + 1;
+    return *name ? name : "workload";
+}
+
+static void start_workload(void *argument)
+{
+    struct options *options = argument;
+
+    interrupts_restore(true);
+    sampler_release();
+    runtime_start(options->argc, options->argv);
+}
+
+void workload_run(struct options *options)
+{
+    const struct bytes name = bytes_of(base_name(options->image));
+
+    journal_cgroup((struct record_cgroup){.id = ROOT_CGROUP, .path = bytes_of("/")});
+    journal_name((struct record_name){.pid = WORKLOAD_PID,
+                                      .tid = WORKLOAD_PID,
+                                      .exec = 1,
+                                      .name = {name.data, min_u64(name.size, 255)}});
+    smp_run(prepare_cpu, NULL);
+    call_on_stack(start_workload, options, this_worker()->task.stack_top);
+    __builtin_unreachable();
+}

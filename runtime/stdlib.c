@@ -1,0 +1,177 @@
+/* The rest of <stdlib.h>: numbers from text, sorting, random numbers. */
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/number.h"
+
+static const char *skip_sign(const char *at, bool *negative)
+{
+    while (isspace((uint8_t)*at))
+        at++;
+    *negative = *at == '-';
+    return at + (*at == '-' || *at == '+');
+}
+
+/* The magnitude, or UINT64_MAX with ERANGE. */
+static uint64_t scan_integer(const char *text, char **end, int base, bool *negative)
+{
+    const char *at = skip_sign(text, negative);
+    const bool hex = at[0] == '0' && (at[1] | 0x20) == 'x' && digit_value(at[2]) < 16;
+    const unsigned radix = base ? (unsigned)base : hex ? 16 : at[0] == '0' ? 8 : 10;
+    uint64_t value;
+
+    at += hex && radix == 16 ? 2 : 0;
+    if (!parse_digits(at, radix, &value) && digit_value(*at) < radix) {
+        errno = ERANGE;
+        value = UINT64_MAX;
+    }
+    for (; digit_value(*at) < radix; at++)
+        text = at + 1;
+    if (end)
+        *end = (char *)text;
+    return value;
+}
+
+unsigned long strtoul(const char *restrict text, char **restrict end, int base)
+{
+    bool negative;
+    const uint64_t value = scan_integer(text, end, base, &negative);
+
+    return negative && value != UINT64_MAX ? -value : value;
+}
+
+long strtol(const char *restrict text, char **restrict end, int base)
+{
+    bool negative;
+    const uint64_t value = scan_integer(text, end, base, &negative);
+
+    if (value <= (uint64_t)LONG_MAX + negative)
+        return (long)(negative ? -value : value);
+    errno = ERANGE;
+    return negative ? LONG_MIN : LONG_MAX;
+}
+
+unsigned long long strtoull(const char *restrict text, char **restrict end, int base)
+{
+    return strtoul(text, end, base);
+}
+
+long long strtoll(const char *restrict text, char **restrict end, int base)
+{
+    return strtol(text, end, base);
+}
+
+int atoi(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
+long atol(const char *text)
+{
+    return strtol(text, NULL, 10);
+}
+
+long long atoll(const char *text)
+{
+    return strtol(text, NULL, 10);
+}
+
+int abs(int value)
+{
+    return value < 0 ? -value : value;
+}
+
+long labs(long value)
+{
+    return value < 0 ? -value : value;
+}
+
+struct heap {
+    char *base;
+    size_t size;
+    int (*compare)(const void *, const void *);
+};
+
+static void swap(const struct heap *h, size_t i, size_t j)
+{
+    for (char *a = h->base + i * h->size, *b = h->base + j * h->size, *end = a + h->size;
+         a < end;) {
+        const char byte = *a;
+
+        *a++ = *b;
+        *b++ = byte;
+    }
+}
+
+static bool less(const struct heap *h, size_t i, size_t j)
+{
+    return h->compare(h->base + i * h->size, h->base + j * h->size) < 0;
+}
+
+static void sift_down(const struct heap *h, size_t parent, size_t count)
+{
+    for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
+        child += child + 1 < count && less(h, child, child + 1);
+        if (!less(h, parent, child))
+            return;
+        swap(h, parent, child);
+    }
+}
+
+/* A heapsort: no memory, no recursion, no bad case. */
+void qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    const struct heap h = {base, size, compare};
+
+    for (size_t i = count / 2; i--;)
+        sift_down(&h, i, count);
+    while (count > 1) {
+        swap(&h, 0, --count);
+        sift_down(&h, 0, count);
+    }
+}
+
+void *bsearch(const void *key, const void *base, size_t count, size_t size,
+              int (*compare)(const void *, const void *))
+{
+    for (size_t low = 0; low < count;) {
+        const size_t middle = low + (count - low) / 2;
+        char *element = (char *)base + middle * size;
+        const int order = compare(key, element);
+
+        if (order == 0)
+            return element;
+        *(order < 0 ? &count : &low) = middle + (order > 0);
+    }
+    return NULL;
+}
+
+#define RANDOM_SEED UINT64_C(0x9e3779b97f4a7c15)
+
+static _Thread_local uint64_t random_state = RANDOM_SEED;
+
+void srand(unsigned seed)
+{
+    random_state = RANDOM_SEED * (2 * (uint64_t)seed + 1) ^ RANDOM_SEED << 1;
+}
+
+int rand(void)
+{
+    return (int)(xorshift(&random_state) >> 33);
+}
+
+void srandom(unsigned seed) __attribute__((alias("srand")));
+
+long random(void)
+{
+    return rand();
+}
+
+char *getenv(const char *name)
+{
+    (void)name;
+    return NULL;
+}
