@@ -13,6 +13,8 @@ static const struct verb {
     int (*run)(int argc, char **argv);
     const char *summary;
 } verbs[] = {
+    {"cc", cmd_cc, "Build C, assembly and static libraries into a bootable ring-0 image"},
+    {"record", cmd_record, "Run a workload in a VM, and write its profile to a log"},
     {"info", cmd_info, "Say what a log holds, and whether it is whole"},
 };
 

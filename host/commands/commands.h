@@ -1,4 +1,6 @@
 /* The verbs. Each takes its own name as argv[0], and returns the exit status. */
 #pragma once
 
+int cmd_cc(int argc, char **argv);
+int cmd_record(int argc, char **argv);
 int cmd_info(int argc, char **argv);

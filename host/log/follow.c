@@ -15,7 +15,7 @@ struct follow {
     void *data;
     struct run *run; /* of the latest record */
     uint64_t records;
-    bool finished, told_fallback;
+    bool finished, told_fallback, line_open;
     GString *notice; /* a message whose end has not come yet */
     GString *output; /* gathered for `output_fd`, so that a burst costs one write */
     int output_fd;
@@ -34,6 +34,8 @@ static void flush_output(struct follow *f)
         announce(f);
         if (!write_all(f->output_fd, f->output->str, f->output->len))
             f->errors[f->output_fd] = errno;
+        if (isatty(f->output_fd))
+            f->line_open = f->output->str[f->output->len - 1] != '\n';
     }
     g_string_truncate(f->output, 0);
 }
@@ -148,6 +150,7 @@ struct follow_status follow_status(const struct follow *f)
         .throttles = totals.throttles,
         .damaged_lines = f->run->damaged_lines,
         .records = f->records,
+        .line_open = f->line_open,
         .write_error = write_error(f),
     };
 }

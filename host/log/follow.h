@@ -13,6 +13,7 @@ struct follow_status {
     uint64_t samples;             /* exact once the totals have come; until then a little behind */
     uint64_t lost, invalid, throttles, damaged_lines;
     uint64_t records; /* of any type: nonzero once the kernel is alive */
+    bool line_open;   /* output that went to a terminal has not ended its line */
     int write_error;  /* the errno of the first failed write of the workload's output, or 0 */
 };
 

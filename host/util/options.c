@@ -5,6 +5,13 @@
 
 #include "host/util/error.h"
 
+static int usage_status = STATUS_USAGE;
+
+void set_usage_status(int status)
+{
+    usage_status = status;
+}
+
 void usage_error(const char *format, ...)
 {
     va_list arguments;
@@ -12,7 +19,7 @@ void usage_error(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    die_with(STATUS_USAGE, "%s (see '%s --help')", message, g_get_prgname() ?: "nmiprof");
+    die_with(usage_status, "%s (see '%s --help')", message, g_get_prgname() ?: "nmiprof");
 }
 
 uint64_t option_number(const char *option, const char *text, uint64_t min, uint64_t max)

@@ -6,7 +6,7 @@
 
 #include "lib/base.h"
 
-#define OPTION_TABLES 4
+#define OPTION_TABLES 6
 #define ANY_NUMBER    (-1)
 
 struct usage {
@@ -24,6 +24,9 @@ char **parse_options(const struct usage *usage, int argc, char **argv);
 
 /* Prints one line that points to the verb's --help, and exits with STATUS_USAGE. */
 _Noreturn void usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Changes that status. */
+void set_usage_status(int status);
 
 /* The value of `option` as a decimal number in a range; anything else is a usage error. */
 uint64_t option_number(const char *option, const char *text, uint64_t min, uint64_t max);

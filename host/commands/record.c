@@ -1,0 +1,67 @@
+/* nmiprof record: runs a workload in a VM, and keeps the serial log. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "host/commands/commands.h"
+#include "host/util/error.h"
+#include "host/util/options.h"
+#include "host/util/outfile.h"
+#include "host/util/text.h"
+#include "host/vm/session.h"
+#include "host/vm/work.h"
+
+static char *output = "nmiprof.log";
+
+static const GOptionEntry record_flags[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The log to write (nmiprof.log)", "LOG"},
+    G_OPTION_ENTRY_NULL,
+};
+
+static const struct usage usage = {
+    .operands = "[--kernel IMAGE [-- ARGS] | -- PROGRAM [ARGS]]",
+    .summary = "Run a workload in a VM, and write its profile to a log. With no workload, run the\n"
+               "stock image's example. With no -e, sample cycles, or cpu-clock if there is no PMU.",
+    .epilogue =
+        "Standard output is the workload's alone. The exit status is the workload's; or 124 on\n"
+        "a timeout, 125 if nmiprof or the VM failed, 126 or 127 if the workload cannot be run\n"
+        "or found, and 128+N for a fault or a signal.",
+    .tables = {record_flags, event_flags, sampling_flags, work_flags, vm_flags},
+    .max_operands = ANY_NUMBER,
+    .stop_at_operand = true,
+};
+
+static void summarise(const struct session *session)
+{
+    if (session->lost)
+        warning("%" PRIu64 " sample%s found the ring full; raise --buffer, or sample less often",
+                session->lost, plural(session->lost));
+    if (session->throttles)
+        warning("sampling was throttled, because the workload would have starved at that rate");
+    note("wrote %" PRIu64 " sample%s to %s", session->samples, plural(session->samples), output);
+}
+
+int cmd_record(int argc, char **argv)
+{
+    /* Every other status is the workload's. */
+    set_failure_status(STATUS_VM_FAILED);
+    set_usage_status(STATUS_VM_FAILED);
+
+    char **operands = parse_options(&usage, argc, argv);
+    const struct vm vm = vm_from_flags();
+    struct boot *boot = boot_new();
+
+    if (strcmp(output, "-") == 0)
+        usage_error("-o: standard output is the workload's; name a file or a pipe");
+    work_prepare(boot, operands);
+    refuse_to_overwrite(output, boot->image);
+
+    struct outfile *log = outfile_open(output);
+    const struct session session = session_run(&vm, boot, log->stream, output);
+
+    boot_free(boot);
+    if (!session.usable)
+        exit(session.status); /* which leaves an earlier log as it was */
+    outfile_commit(log);
+    summarise(&session);
+    return session.status;
+}

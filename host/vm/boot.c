@@ -1,0 +1,159 @@
+#include "host/vm/boot.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/symbols/cache.h"
+#include "host/symbols/elf.h"
+#include "host/util/error.h"
+#include "host/util/installed.h"
+#include "host/util/options.h"
+
+#define MULTIBOOT_MAGIC  0x1badb002
+#define MAX_COMMAND_LINE (28 * KIB) /* the kernel's limit, less room for the loader's words */
+
+struct multiboot_header {
+    uint32_t magic, flags, checksum;
+    uint32_t header_addr, load_addr, load_end_addr, bss_end_addr, entry_addr;
+};
+
+static struct {
+    char **events;
+    char *period, *frequency, *call_graph, *max_stack, *buffer;
+    gboolean data, call_graphs;
+} flags;
+
+const GOptionEntry event_flags[] = {
+    {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.events,
+     "Events, each with an optional :u or :k", "EVENT,..."},
+    G_OPTION_ENTRY_NULL,
+};
+
+const GOptionEntry sampling_flags[] = {
+    {"count", 'c', 0, G_OPTION_ARG_FILENAME, &flags.period,
+     "Sample every PERIOD events (nanoseconds for cpu-clock)", "PERIOD"},
+    {"freq", 'F', 0, G_OPTION_ARG_FILENAME, &flags.frequency, "Samples a second on each CPU (1000)",
+     "HZ"},
+    {"call-graph", 0, 0, G_OPTION_ARG_FILENAME, &flags.call_graph,
+     "Unwind by frame pointers (the default), by .eh_frame, or not at all", "fp|cfi|none"},
+    {"call-graphs", 'g', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags.call_graphs,
+     "As in perf; they are on already", NULL},
+    {"max-stack", 0, 0, G_OPTION_ARG_FILENAME, &flags.max_stack,
+     "Frames in a stack, up to 1024 (127)", "N"},
+    {"buffer", 0, 0, G_OPTION_ARG_FILENAME, &flags.buffer, "Each CPU's ring, from 4K (16M)",
+     "SIZE"},
+    {"data", 'd', 0, G_OPTION_ARG_NONE, &flags.data, "Record data mappings too", NULL},
+    G_OPTION_ENTRY_NULL,
+};
+
+/* Escapes all that a loader might split at, quote or expand. */
+static void append_escaped(GString *line, const char *text)
+{
+    for (; *text; text++) {
+        if (g_ascii_isalnum(*text) || strchr("+,-./:_", *text))
+            g_string_append_c(line, *text);
+        else
+            g_string_append_printf(line, "%%%02x", (uint8_t)*text);
+    }
+}
+
+void boot_option(struct boot *boot, const char *flag, const char *name, const char *value)
+{
+    if (!options_set(&boot->checked, name, value))
+        usage_error("%s: %s", flag, boot->checked.error);
+    g_string_append_printf(boot->options, " %s%s", name, value ? "=" : "");
+    append_escaped(boot->options, value ? value : "");
+}
+
+static void option_if_given(struct boot *boot, const char *flag, const char *name,
+                            const char *value)
+{
+    if (value)
+        boot_option(boot, flag, name, value);
+}
+
+struct boot *boot_new(void)
+{
+    struct boot *boot = g_new0(struct boot, 1);
+
+    boot->options = g_string_new("");
+    boot->arguments = g_string_new("");
+    boot->initrd = -1;
+    options_init(&boot->checked);
+    for (char **events = flags.events; events && *events; events++)
+        boot_option(boot, "-e", "event", *events);
+    option_if_given(boot, "-c", "period", flags.period);
+    option_if_given(boot, "-F", "freq", flags.frequency);
+    option_if_given(boot, "--call-graph", "call-graph", flags.call_graph);
+    option_if_given(boot, "--max-stack", "max-stack", flags.max_stack);
+    option_if_given(boot, "--buffer", "buffer", flags.buffer);
+    if (flags.data)
+        boot_option(boot, "-d", "data", NULL);
+    return boot;
+}
+
+void boot_free(struct boot *boot)
+{
+    if (boot->initrd >= 0)
+        close(boot->initrd);
+    g_string_free(boot->options, TRUE);
+    g_string_free(boot->arguments, TRUE);
+    g_free(boot->image);
+    g_free(boot);
+}
+
+/* The end of the image in memory, or 0 if the file is not a whole image. */
+static uint64_t measure_image(const char *path)
+{
+    Elf *elf = elf_open(path);
+    struct multiboot_header header = {0};
+    GElf_Shdr section = {0};
+    size_t size = 0;
+
+    if (elf && elf_section(elf, ".multiboot", &section)) {
+        const char *file = elf_rawfile(elf, &size);
+
+        if (size > sizeof header && section.sh_offset <= size - sizeof header)
+            memcpy(&header, file + section.sh_offset, sizeof header);
+    }
+    elf_end(elf);
+    if (header.magic != MULTIBOOT_MAGIC ||
+        header.load_end_addr - header.load_addr > size - section.sh_offset)
+        return 0;
+    return header.bss_end_addr;
+}
+
+void boot_set_image(struct boot *boot, const char *path)
+{
+    boot->image = path ? realpath(path, NULL) : installed_path_or_die("nmiprof.elf");
+    if (!path)
+        path = boot->image;
+    if (!boot->image || access(boot->image, R_OK))
+        die_with(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE,
+                 "cannot read the image %s: %s", path, g_strerror(errno));
+    boot->image_end = measure_image(boot->image);
+    if (!boot->image_end)
+        die_with(STATUS_NOT_EXECUTABLE, "%s is not an nmiprof image; build one with `nmiprof cc`",
+                 path);
+    cache_add(boot->image);
+}
+
+void boot_add_argument(struct boot *boot, const char *argument)
+{
+    g_string_append(boot->arguments, *argument ? " " : " %");
+    append_escaped(boot->arguments, argument);
+}
+
+char *boot_command_line(const struct boot *boot)
+{
+    GString *line = g_string_new("image=");
+
+    append_escaped(line, boot->image);
+    g_string_append_printf(line, "%s%s%s", boot->options->str, boot->arguments->len ? " --" : "",
+                           boot->arguments->str);
+    if (line->len > MAX_COMMAND_LINE)
+        die("the options and arguments take %zu bytes, and the kernel has room for %zu", line->len,
+            (size_t)MAX_COMMAND_LINE);
+    return g_string_free(line, FALSE);
+}

@@ -1,0 +1,34 @@
+/* What a machine boots: an image, its command line, and perhaps an initrd. */
+#pragma once
+
+#include <glib.h>
+
+#include "lib/options.h"
+
+struct boot {
+    char *image;            /* an absolute path */
+    uint64_t image_end;     /* the physical address up to which it needs RAM */
+    GString *options;       /* words for the kernel, each after a space */
+    GString *arguments;     /* the same, for the workload */
+    struct options checked; /* what the kernel will make of the options */
+    int initrd;             /* a descriptor, or -1 */
+};
+
+/* SAMPLING in the synopsis. The second is -e alone. */
+extern const GOptionEntry sampling_flags[], event_flags[];
+
+/* A boot with the sampling flags that were parsed, and no image yet. Bad ones are usage errors. */
+struct boot *boot_new(void);
+void boot_free(struct boot *boot);
+
+/* Adds a kernel option; `value` may be NULL, and must outlive the boot. If the kernel would
+ * refuse it, that is a usage error about `flag`. */
+void boot_option(struct boot *boot, const char *flag, const char *name, const char *value);
+
+/* Sets the image, or with NULL the stock one. Dies if it is missing or is no image. */
+void boot_set_image(struct boot *boot, const char *path);
+
+void boot_add_argument(struct boot *boot, const char *argument);
+
+/* The whole kernel command line. g_free() it. */
+char *boot_command_line(const struct boot *boot);

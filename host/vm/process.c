@@ -1,0 +1,304 @@
+/* QEMU writes the serial port to a file in memory, which we read as it grows. A pipe would push
+ * back when full, and how often the guest then polled its UART would depend on our timing. */
+#include "host/vm/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "host/symbols/cache.h"
+#include "host/util/error.h"
+#include "lib/line.h"
+
+#define STOP_REQUEST "\003"
+#define TICK_SECONDS 0.1
+#define POLL_MS      10
+
+/* How long a guest may stay silent: at boot, and once it has been asked to stop. */
+#define KVM_BOOT_SECONDS 15
+#define BOOT_SECONDS     120
+#define STOP_SECONDS     15
+#define STALL_SECONDS    3
+
+struct process {
+    pid_t pid;
+    int serial_out, serial_in, errors;
+    off_t consumed;
+    GString *before_kernel; /* serial output that is kept back until the kernel speaks */
+    GString *complaints;    /* QEMU's standard error */
+    const char *killed_for;
+};
+
+/* Shared with the signal handlers, which keep time even while a write of ours is blocked. */
+static volatile sig_atomic_t ticks, timeout_ticks, timed_out, stop_signal, interrupts, stop_wanted;
+static volatile sig_atomic_t listener_ticks = -1, output_stalled, request_fd = -1;
+
+static void on_stop_signal(int number)
+{
+    interrupts += number == SIGINT;
+    if (!stop_wanted)
+        stop_signal = number;
+    stop_wanted = true;
+}
+
+static void on_tick(int number)
+{
+    const int saved_errno = errno;
+
+    (void)number;
+    if (++ticks == timeout_ticks && !stop_wanted)
+        timed_out = stop_wanted = true;
+    /* Again and again: a request that comes before the kernel has opened the UART is lost. */
+    if (stop_wanted && write(request_fd, STOP_REQUEST, 1) < 0)
+        errno = 0;
+    if (stop_wanted && listener_ticks >= 0 && ++listener_ticks > STALL_SECONDS / TICK_SECONDS) {
+        output_stalled = true;
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDOUT_FILENO);
+    }
+    errno = saved_errno;
+}
+
+static void set_clock(double interval)
+{
+    const struct timeval every = {.tv_usec = (suseconds_t)(interval * 1e6)};
+
+    setitimer(ITIMER_REAL, &(struct itimerval){every, every}, NULL);
+}
+
+static void take_signals(const struct vm *vm)
+{
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    const int flags = SA_RESTART;
+    struct sigaction old;
+
+    timeout_ticks = vm->timeout ? (int)MIN(vm->timeout / TICK_SECONDS + 0.99, INT32_MAX) : -1;
+    ticks = timed_out = stop_signal = stop_wanted = 0;
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        if (stops[i] != SIGHUP || (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler != SIG_IGN))
+            sigaction(stops[i],
+                      &(struct sigaction){.sa_handler = on_stop_signal, .sa_flags = flags}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_tick, .sa_flags = flags}, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    set_clock(TICK_SECONDS);
+}
+
+/* In the child. Its own process group keeps a terminal's Ctrl-C for us to handle. */
+static void tie_to_parent(void *parent)
+{
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != GPOINTER_TO_INT(parent))
+        _exit(STATUS_VM_FAILED);
+}
+
+static struct process start(const struct vm *vm, const struct boot *boot)
+{
+    const int initrd_in_child = 3;
+    const bool has_initrd = boot->initrd >= 0;
+    g_auto(GStrv) argv = qemu_command(vm, boot, has_initrd ? "/proc/self/fd/3" : NULL);
+    g_autoptr(GError) error = NULL;
+    struct process p = {.serial_out = memfd_create("serial", MFD_CLOEXEC),
+                        .before_kernel = g_string_new(""),
+                        .complaints = g_string_new("")};
+
+    if (p.serial_out < 0)
+        die("cannot make a file in memory: %s", g_strerror(errno));
+    if (!g_spawn_async_with_pipes_and_fds(
+            NULL, (const char *const *)argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, tie_to_parent,
+            GINT_TO_POINTER(getpid()), -1, p.serial_out, -1, &boot->initrd, &initrd_in_child,
+            has_initrd, &p.pid, &p.serial_in, NULL, &p.errors, &error))
+        die("cannot start QEMU: %s", error->message);
+    fcntl(p.serial_in, F_SETFL, O_NONBLOCK);
+    request_fd = p.serial_in;
+    return p;
+}
+
+static void deliver(const struct vm_listener *listener, const void *bytes, size_t size)
+{
+    listener_ticks = 0;
+    if (!listener->serial(listener->data, bytes, size))
+        stop_wanted = true;
+    listener_ticks = -1;
+}
+
+/* Returns whether there was anything to read. */
+static bool read_serial(struct process *p, const struct vm_listener *listener,
+                        struct vm_outcome *outcome)
+{
+    char buffer[64 * KIB];
+    const ssize_t size = pread(p->serial_out, buffer, sizeof buffer, p->consumed);
+    GString *kept = p->before_kernel;
+
+    if (size <= 0)
+        return false;
+    p->consumed += size;
+    fallocate(p->serial_out, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+              (off_t)align_down((uint64_t)p->consumed, MIB));
+    if (outcome->spoke) {
+        deliver(listener, buffer, (size_t)size);
+        return true;
+    }
+    g_string_append_len(kept, buffer, size);
+    outcome->spoke = memmem(kept->str, kept->len, LINE_MARKER, strlen(LINE_MARKER)) ||
+                     memmem(kept->str, kept->len, "TAP version", strlen("TAP version"));
+    if (outcome->spoke)
+        deliver(listener, kept->str, kept->len);
+    return true;
+}
+
+/* Waits a moment. Returns false once QEMU has closed its standard error, as it does at its end. */
+static bool read_complaints(struct process *p, int wait_ms)
+{
+    char buffer[4 * KIB];
+
+    if (poll(&(struct pollfd){.fd = p->errors, .events = POLLIN}, 1, wait_ms) <= 0)
+        return true;
+
+    const ssize_t size = read(p->errors, buffer, sizeof buffer);
+
+    if (size > 0 && p->complaints->len < 64 * KIB)
+        g_string_append_len(p->complaints, buffer, size);
+    return size != 0;
+}
+
+static const char *reason_to_kill(const struct process *p, const struct vm *vm, bool spoke,
+                                  double silent)
+{
+    /* After these QEMU keeps the guest paused for a debugger. */
+    if (strstr(p->complaints->str, "KVM internal error") ||
+        strstr(p->complaints->str, "KVM: entry failed") ||
+        strstr(p->complaints->str, "kvm run failed"))
+        return "KVM could not run the guest";
+    if (interrupts > 1)
+        return "QEMU was killed at the second interrupt";
+    if (stop_wanted && silent > STOP_SECONDS)
+        return "the kernel did not answer the request to stop, so QEMU was killed";
+    if (!spoke && silent > (vm->may_fall_back ? KVM_BOOT_SECONDS : BOOT_SECONDS))
+        return "the kernel did not start";
+    return NULL;
+}
+
+/* The first line that is no warning; or else what came on the serial port in place of records. */
+static char *first_complaint(const struct process *p, bool spoke)
+{
+    g_auto(GStrv) lines = g_strsplit(p->complaints->str, "\n", -1);
+
+    for (char **line = lines; *line; line++)
+        if (**line && !strstr(*line, "warning:"))
+            return g_strdup(*line);
+    return g_strstrip(g_strndup(spoke ? "" : p->before_kernel->str, 120));
+}
+
+static void describe_end(const struct process *p, int status, struct vm_outcome *outcome)
+{
+    g_autofree char *complaint = first_complaint(p, outcome->spoke);
+    g_autofree char *how = p->killed_for ? g_strdup(p->killed_for)
+                           : WIFSIGNALED(status)
+                               ? g_strdup_printf("QEMU was killed by signal %d", WTERMSIG(status))
+                           : WEXITSTATUS(status) || *complaint
+                               ? g_strdup_printf("QEMU ended with status %d", WEXITSTATUS(status))
+                               : g_strdup("the machine was reset, as by a triple fault");
+
+    g_snprintf(outcome->how, sizeof outcome->how, "%s%s%s", how, *complaint ? ": " : "", complaint);
+    outcome->timed_out = timed_out;
+    outcome->signal = stop_signal;
+    outcome->output_stalled = output_stalled;
+}
+
+static void watch(struct process *p, const struct vm *vm, const struct vm_listener *listener,
+                  struct vm_outcome *outcome)
+{
+    int last_tick = 0, last_heard = 0;
+    bool more = false;
+
+    while (read_complaints(p, more ? 0 : POLL_MS)) {
+        more = read_serial(p, listener, outcome);
+        if (more || (outcome->spoke && !stop_wanted))
+            last_heard = ticks;
+        if (listener->tick && ticks != last_tick)
+            listener->tick(listener->data, (last_tick = ticks) * TICK_SECONDS);
+        p->killed_for = reason_to_kill(p, vm, outcome->spoke, (ticks - last_heard) * TICK_SECONDS);
+        if (p->killed_for) {
+            kill(-p->pid, SIGKILL);
+            return;
+        }
+    }
+}
+
+static struct vm_outcome run_once(const struct vm *vm, const struct boot *boot,
+                                  const struct vm_listener *listener)
+{
+    struct vm_outcome outcome = {0};
+    int status = 0;
+
+    take_signals(vm);
+
+    struct process p = start(vm, boot);
+
+    watch(&p, vm, listener, &outcome);
+    waitpid(p.pid, &status, 0);
+    while (read_serial(&p, listener, &outcome))
+        ;
+    set_clock(0);
+    describe_end(&p, status, &outcome);
+    request_fd = -1;
+    close(p.serial_in);
+    close(p.serial_out);
+    close(p.errors);
+    g_string_free(p.before_kernel, TRUE);
+    g_string_free(p.complaints, TRUE);
+    return outcome;
+}
+
+/* So that the command that is printed can be run. */
+static char *save_initrd(int initrd)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(initrd, FALSE, &error);
+    char *path = g_build_filename(cache_folder(), "dry-run.initrd", NULL);
+
+    g_mkdir_with_parents(cache_folder(), 0700);
+    if (!file || !g_file_set_contents(path, g_mapped_file_get_contents(file),
+                                      (gssize)g_mapped_file_get_length(file), &error))
+        die("cannot save the initrd: %s", error->message);
+    return path;
+}
+
+static void print_command(const struct vm *vm, const struct boot *boot)
+{
+    g_autofree char *initrd = boot->initrd >= 0 ? save_initrd(boot->initrd) : NULL;
+    g_auto(GStrv) argv = qemu_command(vm, boot, initrd);
+
+    for (char **word = argv; *word; word++) {
+        const bool plain = g_regex_match_simple("^[\\w%+,./:=-]+\\z", *word, G_REGEX_RAW, 0);
+        g_autofree char *quoted = g_shell_quote(*word);
+
+        printf("%s%c", plain ? *word : quoted, word[1] ? ' ' : '\n');
+    }
+}
+
+struct vm_outcome vm_run(const struct vm *vm, const struct boot *boot,
+                         const struct vm_listener *listener)
+{
+    if (vm->dry_run) {
+        print_command(vm, boot);
+        exit(STATUS_OK);
+    }
+
+    const struct vm_outcome outcome = run_once(vm, boot, listener);
+    struct vm emulated = *vm;
+
+    if (outcome.spoke || !vm->may_fall_back || outcome.timed_out || outcome.signal)
+        return outcome;
+    note("using TCG, because with KVM %s", outcome.how);
+    emulated.kvm = emulated.may_fall_back = false;
+    return run_once(&emulated, boot, listener);
+}

@@ -1,0 +1,185 @@
+#include "host/vm/qemu.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/util/error.h"
+#include "host/util/options.h"
+#include "lib/number.h"
+
+#define DEFAULT_MEMORY (512 * MIB)
+#define SPARE_MEMORY   (4 * MIB) /* the firmware's tables, and enough for the kernel to speak */
+
+static struct {
+    char *accel, *cpu, *smp, *memory, *timeout, *qemu;
+    char **extra;
+    gboolean deterministic, dry_run;
+} flags;
+
+const GOptionEntry vm_flags[] = {
+    {"accel", 0, 0, G_OPTION_ARG_FILENAME, &flags.accel,
+     "KVM where the hardware can virtualise and TCG elsewhere, or the one named", "auto|kvm|tcg"},
+    {"deterministic", 0, 0, G_OPTION_ARG_NONE, &flags.deterministic,
+     "TCG with one nanosecond an instruction: the same inputs give the same log", NULL},
+    {"cpu", 0, 0, G_OPTION_ARG_FILENAME, &flags.cpu, "QEMU's CPU model (host, or max on TCG)",
+     "MODEL"},
+    {"smp", 0, 0, G_OPTION_ARG_FILENAME, &flags.smp, "CPUs, up to 64 (1)", "N"},
+    {"memory", 0, 0, G_OPTION_ARG_FILENAME, &flags.memory, "RAM; a plain number is in MiB (512M)",
+     "SIZE"},
+    {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &flags.timeout,
+     "Stop the run after this long, keep its profile, and exit with 124", "SECONDS"},
+    {"qemu", 0, 0, G_OPTION_ARG_FILENAME, &flags.qemu,
+     "The QEMU to run ($QEMU, or qemu-system-x86_64)", "PATH"},
+    {"qemu-arg", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.extra, "One more argument for QEMU",
+     "ARG"},
+    {"dry-run", 0, 0, G_OPTION_ARG_NONE, &flags.dry_run, "Print the QEMU command, and run nothing",
+     NULL},
+    G_OPTION_ENTRY_NULL,
+};
+
+/* Some hosts have a /dev/kvm that emulates ring 0 in software, far more slowly than TCG. */
+static bool can_virtualise(void)
+{
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    FILE *cpuinfo = access("/dev/kvm", R_OK | W_OK) ? NULL : fopen("/proc/cpuinfo", "re");
+    bool found = false;
+
+    while (cpuinfo && !found && getline(&line, &capacity, cpuinfo) > 0)
+        found = g_str_has_prefix(line, "flags");
+    if (cpuinfo)
+        fclose(cpuinfo);
+    return found && g_regex_match_simple("\\s(vmx|svm)\\s", line, 0, 0);
+}
+
+static void choose_accelerator(struct vm *vm)
+{
+    const char *accel = flags.accel ? flags.accel : "auto";
+
+    if (strcmp(accel, "auto") == 0)
+        vm->kvm = vm->may_fall_back = !vm->deterministic && can_virtualise();
+    else if (strcmp(accel, "kvm") == 0)
+        vm->kvm = true;
+    else if (strcmp(accel, "tcg") != 0)
+        usage_error("--accel: '%s' is not auto, kvm or tcg", accel);
+    if (vm->kvm && vm->deterministic)
+        usage_error("--deterministic needs TCG, and cannot go with --accel kvm");
+}
+
+static uint64_t parse_memory(const char *text)
+{
+    uint64_t size;
+
+    if (parse_number(text, &size) && size < GIB)
+        size *= MIB;
+    else if (!parse_size(text, &size))
+        size = 0;
+    if (size < MIB || size > 256 * GIB)
+        usage_error("--memory: '%s' is not a size from 1M to 256G", text);
+    return align_up(size, MIB);
+}
+
+static double parse_timeout(const char *text)
+{
+    char *end;
+    const double seconds = g_ascii_strtod(text, &end);
+
+    if (*end || end == text || !(seconds >= 0 && seconds <= 1e9))
+        usage_error("--timeout: '%s' is not a number of seconds", text);
+    return seconds;
+}
+
+struct vm vm_from_flags(void)
+{
+    const char *from_environment = g_getenv("QEMU");
+    struct vm vm = {
+        .deterministic = flags.deterministic,
+        .dry_run = flags.dry_run,
+        .cpus = flags.smp ? (uint32_t)option_number("--smp", flags.smp, 1, MAX_CPUS) : 1,
+        .memory = flags.memory ? parse_memory(flags.memory) : DEFAULT_MEMORY,
+        .timeout = flags.timeout ? parse_timeout(flags.timeout) : 0,
+        .qemu = flags.qemu                              ? flags.qemu
+                : from_environment && *from_environment ? from_environment
+                                                        : "qemu-system-x86_64",
+        .cpu_model = flags.cpu,
+        .extra = flags.extra,
+    };
+
+    choose_accelerator(&vm);
+    return vm;
+}
+
+/* It boots in half the time that SeaBIOS takes. NULL if this QEMU has none. */
+static char *find_qboot(const char *qemu)
+{
+    g_autofree char *folder = g_path_get_dirname(qemu);
+    g_autofree char *path = g_canonicalize_filename(folder, NULL);
+    g_autofree char *rom = g_canonicalize_filename("../share/qemu/qboot.rom", path);
+
+    return access(rom, R_OK) == 0 ? g_steal_pointer(&rom) : NULL;
+}
+
+static void check_memory(const struct vm *vm, const struct boot *boot)
+{
+    struct stat initrd = {0};
+
+    if (boot->initrd >= 0)
+        fstat(boot->initrd, &initrd);
+
+    const uint64_t needed = boot->image_end + (uint64_t)initrd.st_size + SPARE_MEMORY;
+
+    if (needed > vm->memory)
+        die("%" PRIu64 " MiB of memory are too little: the image and its files alone need %" PRIu64
+            "; raise --memory",
+            vm->memory / MIB, align_up(needed, MIB) / MIB);
+    if (needed > 3 * GIB)
+        die("the image and its files take %" PRIu64 " MiB, and a loader can place 3 GiB",
+            needed / MIB);
+}
+
+static void add_machine(GStrvBuilder *command, const struct vm *vm, const char *qemu)
+{
+    g_autofree char *cpus = g_strdup_printf("%" PRIu32, vm->cpus);
+    g_autofree char *memory = g_strdup_printf("%" PRIu64 "M", vm->memory / MIB);
+    g_autofree char *qboot = find_qboot(qemu);
+
+    if (vm->kvm)
+        g_strv_builder_add(command, "-enable-kvm");
+    else
+        g_strv_builder_add_many(command, "-accel", "tcg", NULL);
+    g_strv_builder_add_many(command, "-cpu",
+                            vm->cpu_model ? vm->cpu_model
+                            : vm->kvm     ? "host"
+                                          : "max",
+                            "-smp", cpus, "-m", memory, NULL);
+    if (vm->deterministic)
+        g_strv_builder_add_many(command, "-icount", "shift=0,sleep=off", "-rtc",
+                                "base=2000-01-01,clock=vm", NULL);
+    if (qboot)
+        g_strv_builder_add_many(command, "-bios", qboot, NULL);
+    g_strv_builder_add_many(command, "-nodefaults", "-nic", "none", "-display", "none",
+                            "-no-reboot", "-device", "isa-debug-exit,iobase=0xf4", "-serial",
+                            "stdio", NULL);
+}
+
+char **qemu_command(const struct vm *vm, const struct boot *boot, const char *initrd)
+{
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    g_autofree char *qemu = g_find_program_in_path(vm->qemu);
+    g_autofree char *line = boot_command_line(boot);
+
+    if (!qemu && !vm->dry_run)
+        die("cannot find QEMU as %s; install qemu-system-x86, or name one with --qemu", vm->qemu);
+    check_memory(vm, boot);
+    g_strv_builder_add(command, qemu ? qemu : vm->qemu);
+    add_machine(command, vm, qemu ? qemu : vm->qemu);
+    g_strv_builder_add_many(command, "-kernel", boot->image, "-append", line, NULL);
+    if (initrd)
+        g_strv_builder_add_many(command, "-initrd", initrd, NULL);
+    if (vm->extra)
+        g_strv_builder_addv(command, (const char **)vm->extra);
+    return g_strv_builder_end(command);
+}

@@ -1,0 +1,104 @@
+#include "host/vm/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "host/util/error.h"
+#include "host/vm/process.h"
+
+#define STATUS_SIGNAL 128
+
+struct watcher {
+    struct follow *follow;
+    FILE *log;
+    int log_error;
+    bool on_terminal, progress_shown;
+};
+
+static void erase_progress(struct watcher *w)
+{
+    if (w->progress_shown)
+        fputs("\r\033[K", stderr);
+    w->progress_shown = false;
+}
+
+static void before_output(void *data)
+{
+    erase_progress(data);
+}
+
+static void show_progress(void *data, double seconds)
+{
+    struct watcher *w = data;
+    const struct follow_status status = follow_status(w->follow);
+
+    if (!w->on_terminal || status.line_open || seconds < 0.5)
+        return;
+    fprintf(stderr, "\rnmiprof: %s, %.1f s, %" PRIu64 " samples so far; Ctrl-C stops\033[K",
+            status.run ? "running" : "booting", seconds, status.samples);
+    w->progress_shown = true;
+}
+
+static bool take_serial(void *data, const uint8_t *bytes, size_t size)
+{
+    struct watcher *w = data;
+
+    if (!w->log_error && (fwrite(bytes, 1, size, w->log) != size || fflush(w->log)))
+        w->log_error = errno;
+    return follow_feed(w->follow, bytes, size) && !w->log_error;
+}
+
+static int judge(const struct vm *vm, const struct vm_outcome *outcome,
+                 const struct follow_status *status)
+{
+    const bool ended_itself = status->end && status->end->reason != END_STOPPED;
+
+    if (!status->end)
+        note("%s%s", outcome->how, status->run ? "; the log is incomplete" : "");
+    if (outcome->output_stalled)
+        note("nobody was reading the workload's output; the rest of it is in the log");
+    else if (status->write_error && status->write_error != EPIPE)
+        note("cannot write the workload's output: %s", g_strerror(status->write_error));
+
+    if (outcome->timed_out && (!ended_itself || outcome->output_stalled)) {
+        note("stopped at the timeout of %g s", vm->timeout);
+        return STATUS_TIMEOUT;
+    }
+    if (outcome->signal && (!ended_itself || outcome->output_stalled))
+        return STATUS_SIGNAL + outcome->signal;
+    if (status->write_error)
+        return status->write_error == EPIPE ? STATUS_SIGNAL + SIGPIPE : STATUS_VM_FAILED;
+    return status->end ? (int)status->end->status : STATUS_VM_FAILED;
+}
+
+struct session session_run(const struct vm *vm, struct boot *boot, FILE *log, const char *log_name)
+{
+    struct watcher w = {.log = log, .on_terminal = isatty(STDERR_FILENO)};
+
+    if (vm->deterministic && !boot->checked.deterministic)
+        boot_option(boot, "--deterministic", "deterministic", NULL);
+    w.follow = follow_new(before_output, &w);
+
+    const struct vm_outcome outcome =
+        vm_run(vm, boot, &(struct vm_listener){take_serial, show_progress, &w});
+
+    erase_progress(&w);
+    follow_finish(w.follow);
+
+    const struct follow_status status = follow_status(w.follow);
+    struct session session = {.status = STATUS_VM_FAILED,
+                              .samples = status.samples,
+                              .lost = status.lost,
+                              .throttles = status.throttles};
+
+    if (w.log_error)
+        note("cannot write %s: %s", log_name, g_strerror(w.log_error));
+    else
+        session.status = judge(vm, &outcome, &status);
+    session.usable = status.run && !w.log_error &&
+                     (status.samples || !status.end || status.end->reason != END_FAILED);
+    follow_free(w.follow);
+    return session;
+}
