@@ -6,30 +6,9 @@
 #include "drivers/pmu/timer.h"
 #include "kernel/sample/drain.h"
 #include "kernel/sample/rate.h"
-#include "kernel/sample/trace.h"
+#include "kernel/sample/record.h"
 
-static struct trace_method method;
 static void (*keep_house)(const struct trap_frame *frame);
-
-static void record(struct sampler *s, const struct trap_frame *frame,
-                   const struct ring_sample *sample)
-{
-    const struct sample_task *task = s->task;
-    const struct ring_context context = {task->id, task->cgroup, !from_user(frame)};
-    struct ring_draft draft;
-    bool aborted = false;
-
-    if (!ring_reserve(&s->ring, context, sample, method.unwind, &draft))
-        return;
-
-    const uint64_t *end =
-        method.unwind ? trace_take(&method, task, frame, draft.trace, &aborted) : draft.trace;
-
-    if (ring_commit(&s->ring, context, &draft, end) && aborted)
-        s->ring.backtrace_aborted++;
-    if (UNLIKELY(draft.used >= s->watermark))
-        drain_request(s);
-}
 
 /* A PMI can skid across a change of mode. The event happened on the side that was counting, so
  * the sample belongs at the crossing. Returns false if that cannot be found. */
@@ -59,7 +38,8 @@ static void take_sample(struct sampler *s, struct counter *c, const struct trap_
     }
     if (wanted) {
         c->info.weight = (uint8_t)detail.weight;
-        record(s, frame, &(struct ring_sample){frame->rip, now, detail.period, c->info, NULL});
+        sample_record(s, frame,
+                      &(struct ring_sample){frame->rip, now, detail.period, c->info, NULL});
         c->info.throttled = false;
     }
     if (--c->countdown == 0)
@@ -121,10 +101,7 @@ static void take_nmis(void *unused)
 
 void nmi_open(const struct options *options, void (*housekeeping)(const struct trap_frame *frame))
 {
-    static unwinder *const unwinders[] = {
-        [CALL_GRAPH_FP] = unwind_fp, [CALL_GRAPH_CFI] = unwind_cfi};
-
-    method = (struct trace_method){unwinders[options->call_graph], options->max_stack};
+    record_init(options);
     keep_house = housekeeping;
     smp_run(take_nmis, NULL);
 }
