@@ -16,6 +16,9 @@ static const struct verb {
     {"cc", cmd_cc, "Build C, assembly and static libraries into a bootable ring-0 image"},
     {"record", cmd_record, "Run a workload in a VM, and write its profile to a log"},
     {"info", cmd_info, "Say what a log holds, and whether it is whole"},
+    {"report", cmd_report, "Show where the samples fell"},
+    {"script", cmd_script, "Print every sample, as perf script does"},
+    {"export", cmd_export, "Write folded stacks, a flame graph, pprof or perf.data"},
 };
 
 static void print_help(FILE *out)

@@ -1,28 +1,30 @@
-/* nmiprof info: what a log holds. */
-#include <inttypes.h>
-#include <stdio.h>
-
+/* nmiprof info: what a log holds, and whether it is whole. */
 #include "host/commands/commands.h"
-#include "host/log/follow.h"
+#include "host/commands/reader.h"
+#include "host/output/summary.h"
 #include "host/util/error.h"
-#include "host/util/options.h"
 
 int cmd_info(int argc, char **argv)
 {
-    g_autofree char *input = NULL, *text = NULL;
-    const GOptionEntry options[] = {
-        {"input", 'i', 0, G_OPTION_ARG_FILENAME, &input, "The log", "LOG"}, G_OPTION_ENTRY_NULL};
-    struct follow *f = follow_new(NULL, NULL);
-    size_t size;
+    static gboolean json;
+    static const GOptionEntry options[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    static const struct usage usage = {
+        .summary = "Say how a log was recorded, what was lost, and whether it is whole.",
+        .tables = {input_option, options, reading_options},
+    };
 
-    parse_options(&(struct usage){.summary = "Say what a log holds.", .tables = {options}}, argc,
-                  argv);
-    if (!g_file_get_contents(input ?: "nmiprof.log", &text, &size, NULL))
-        die("cannot read %s", input ?: "nmiprof.log");
-    follow_feed(f, text, size);
-    follow_finish(f);
-    printf("%" PRIu64 " samples, %" PRIu64 " damaged lines\n", follow_status(f).samples,
-           follow_status(f).damaged_lines);
-    follow_free(f);
+    parse_options(&usage, argc, argv);
+
+    struct profile *p = reader_open(NULL, READ_QUIETLY | READ_ANYTHING);
+
+    if (json)
+        summary_print_json(p, stdout);
+    else
+        summary_print(p, stdout);
+    reader_enforce_strict(p);
+    reader_close(p);
     return STATUS_OK;
 }

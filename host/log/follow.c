@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/log/records.h"
+#include "host/output/backtrace.h"
 #include "host/util/error.h"
 #include "host/util/outfile.h"
 #include "host/util/text.h"
@@ -13,7 +14,8 @@ struct follow {
     struct record_reader reader;
     void (*before_output)(void *data);
     void *data;
-    struct run *run; /* of the latest record */
+    struct run *run;         /* of the latest record */
+    struct profile *profile; /* for backtraces, once there is one */
     uint64_t records;
     bool finished, told_fallback, line_open;
     GString *notice; /* a message whose end has not come yet */
@@ -76,8 +78,16 @@ static void add_notice(struct follow *f, struct bytes text)
 
 static void print_backtrace(struct follow *f, const struct run *run)
 {
-    say(f, "",
-        g_array_index(run->backtraces, struct record_backtrace, run->backtraces->len - 1).cause);
+    const GArray *all = run->backtraces;
+
+    flush_output(f);
+    announce(f);
+    if (f->profile && f->profile->run != run)
+        g_clear_pointer(&f->profile, profile_free);
+    if (!f->profile)
+        f->profile = profile_new(NULL, run, &(struct binary_search){0});
+    backtrace_print(f->profile, &g_array_index(all, struct record_backtrace, all->len - 1),
+                    "nmiprof: ", stderr);
 }
 
 static void take_record(void *follow, struct run *run, struct bytes record,
@@ -158,6 +168,7 @@ struct follow_status follow_status(const struct follow *f)
 void follow_free(struct follow *f)
 {
     follow_finish(f);
+    g_clear_pointer(&f->profile, profile_free);
     g_ptr_array_unref(f->reader.runs);
     g_string_free(f->notice, true);
     g_string_free(f->output, true);

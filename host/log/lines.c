@@ -214,7 +214,7 @@ void lines_feed(struct line_reader *r, const void *data, size_t size)
         const char *stop = memchr(at, '\r', (size_t)(newline - at)) ?: newline;
 
         if (r->partial->len + (size_t)(stop - at) > CONSOLE_LINE_LIMIT) {
-            r->too_long = true;
+            r->too_long = r->number;
             g_string_truncate(r->partial, 0);
         } else if (stop == end || r->partial->len) {
             g_string_append_len(r->partial, at, stop - at);

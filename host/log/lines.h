@@ -27,7 +27,7 @@ struct line_reader {
     uint64_t broken, broken_number; /* as in struct line, not yet delivered */
     uint64_t newer_lines;           /* those of a later format version, */
     unsigned newer_version;         /* which is this one */
-    bool too_long;                  /* a line passed CONSOLE_LINE_LIMIT, and was left out */
+    uint64_t too_long; /* a line that passed CONSOLE_LINE_LIMIT and was left out, or 0 */
 
     GString *partial;      /* a line whose end has not come yet */
     GString *clean;        /* a line without its control codes */

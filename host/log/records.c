@@ -58,10 +58,12 @@ static void join(struct record_reader *r, struct boot *b, const struct line *lin
         return;
 
     const struct bytes whole = {record->data, record->len};
+    const uint64_t stored = b->run->stored;
 
-    r->too_large |= b->run->stored > RUN_TABLE_LIMIT;
     if (!r->too_large && run_add(b->run, whole, b->record_line))
         r->deliver(r->sink, b->run, whole, b->record_line);
+    r->stored += b->run->stored - stored;
+    r->too_large = r->stored > LOG_TABLE_LIMIT;
     g_byte_array_set_size(record, 0);
 }
 

@@ -5,8 +5,9 @@
 #include "host/log/lines.h"
 #include "host/log/run.h"
 
-#define LOG_MAX_RUNS   4096
-#define REORDER_WINDOW 16384 /* lines that may wait for an earlier one */
+#define LOG_TABLE_LIMIT (256 * MIB) /* for journals, binaries, backtraces and notices */
+#define LOG_MAX_RUNS    4096
+#define REORDER_WINDOW  16384 /* lines that may wait for an earlier one */
 
 /* Called for each sound record, type byte first, after run_add() has seen it. */
 typedef void record_fn(void *sink, struct run *run, struct bytes record, uint64_t line);
@@ -19,6 +20,7 @@ struct record_reader {
     record_fn *deliver;
     void *sink;
     unsigned window, waiting;
+    uint64_t stored;     /* by all runs */
     GHashTable *boots;   /* the latest struct boot with each identity */
     struct boot *latest; /* to which the previous line belonged */
 };

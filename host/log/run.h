@@ -5,7 +5,6 @@
 
 #include "lib/samples.h"
 
-#define RUN_TABLE_LIMIT   (256 * MIB) /* for the journal, binaries, backtraces and notices */
 #define RUN_DAMAGE_LISTED 1000
 
 enum damage_kind {
@@ -47,6 +46,7 @@ struct run_cpu {
     struct record_totals totals; /* without a totals record, as far as samples records tell */
     bool has_totals;
     uint64_t decoded; /* `totals.sent` less this was lost to damage */
+    uint64_t next;    /* the index of the sample after the last that was decoded */
     GArray *chunks;   /* struct chunk, or NULL */
 };
 
@@ -73,7 +73,7 @@ struct run {
     uint64_t unexplained, doubt_line;
 
     GStringChunk *storage; /* what each struct bytes above points into */
-    uint64_t stored;       /* refuse the run when this passes RUN_TABLE_LIMIT */
+    uint64_t stored;       /* about how many bytes the tables take */
 };
 
 struct run *run_new(unsigned number, uint32_t boot);

@@ -1,6 +1,7 @@
 #include "host/util/options.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "host/util/error.h"
@@ -29,6 +30,16 @@ uint64_t option_number(const char *option, const char *text, uint64_t min, uint6
     if (!g_ascii_string_to_unsigned(text, 10, min, max, &value, NULL))
         usage_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min, max,
                     text);
+    return value;
+}
+
+double option_percent(const char *option, const char *text)
+{
+    char *end;
+    const double value = g_ascii_strtod(text, &end);
+
+    if (end == text || end[*end == '%'] || !isfinite(value) || value < 0)
+        usage_error("%s takes a percentage, not '%s'", option, text);
     return value;
 }
 

@@ -30,3 +30,6 @@ void set_usage_status(int status);
 
 /* The value of `option` as a decimal number in a range; anything else is a usage error. */
 uint64_t option_number(const char *option, const char *text, uint64_t min, uint64_t max);
+
+/* The same for a percentage, which may have a fraction and a % sign. */
+double option_percent(const char *option, const char *text);

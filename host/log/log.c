@@ -1,0 +1,213 @@
+#include "host/log/log.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct reading {
+    struct log *log;
+    bool keep_others;
+    struct record_reader records;
+    struct samples_decoder decoder;
+};
+
+/* Precedes each record in the spool of others. */
+struct other_header {
+    uint32_t run, size;
+};
+
+/* Decodes a samples record once, so that later passes meet only sound ones. */
+static void take_samples(struct reading *r, struct run *run, struct bytes body, uint64_t line)
+{
+    const struct sample *s = &r->decoder.state.last;
+    uint64_t count = 0, earliest = UINT64_MAX, latest = 0;
+    uint32_t events = 0;
+    struct samples_header header;
+
+    for (samples_open(&r->decoder, body, &header); samples_next(&r->decoder); count++) {
+        earliest = min_u64(earliest, s->time);
+        latest = max_u64(latest, s->time);
+        events = MAX(events, s->event + 1);
+    }
+
+    struct run_cpu *cpu = &run->cpus[header.cpu];
+
+    if (r->decoder.wire.failed || header.first < cpu->next) {
+        run_damage(run, DAMAGE_MALFORMED, line, 1);
+        return;
+    }
+    if (!count)
+        return;
+
+    const struct chunk chunk = {spool_append(&r->log->samples, body), (uint32_t)body.size, line};
+
+    if (!cpu->chunks)
+        cpu->chunks = g_array_new(false, false, sizeof chunk);
+    g_array_append_val(cpu->chunks, chunk);
+    run->first_time = run->events_seen ? min_u64(run->first_time, earliest) : earliest;
+    run->last_time = max_u64(run->last_time, latest);
+    run->events_seen = MAX(run->events_seen, events);
+    cpu->decoded += count;
+    cpu->next = header.first + count;
+    if (cpu->next > cpu->totals.sent) {
+        cpu->totals.received += cpu->next - cpu->totals.sent;
+        cpu->totals.sent = cpu->next;
+    }
+}
+
+static bool run_keeps(uint8_t type)
+{
+    static const uint8_t types[] = {RECORD_RUN, RECORD_BACKTRACE, RECORD_COUNT, RECORD_TOTALS,
+                                    RECORD_END, RECORD_BINARY,    RECORD_NOTICE};
+
+    return g_ascii_islower(type) || memchr(types, type, sizeof types);
+}
+
+static void take_record(void *reading, struct run *run, struct bytes record, uint64_t line)
+{
+    struct reading *r = reading;
+
+    if (record.data[0] == RECORD_SAMPLES) {
+        take_samples(r, run, record_body(record), line);
+    } else if (r->keep_others && !run_keeps(record.data[0])) {
+        const struct other_header header = {run->number, (uint32_t)record.size};
+
+        spool_append(&r->log->others, (struct bytes){(const uint8_t *)&header, sizeof header});
+        spool_append(&r->log->others, record);
+    }
+}
+
+static bool feed(void *reading, const void *data, size_t size)
+{
+    struct reading *r = reading;
+
+    lines_feed(&r->records.lines, data, size);
+    return !r->records.lines.too_long && !r->records.too_many_runs && !r->records.too_large &&
+           !r->log->samples.error && !r->log->others.error;
+}
+
+static bool check_limits(const struct reading *r, GError **error)
+{
+    const struct log *log = r->log;
+
+    if (r->records.lines.too_long)
+        return log_error(error, "%s: line %" PRIu64 " is longer than the limit of %" PRIu64 " MiB",
+                         log->name, r->records.lines.too_long, CONSOLE_LINE_LIMIT / MIB);
+    if (r->records.too_many_runs)
+        return log_error(error, "%s holds more than the limit of %d boots; split it", log->name,
+                         LOG_MAX_RUNS);
+    if (r->records.too_large)
+        return log_error(error,
+                         "%s: its mappings, names and notices pass the limit of %" PRIu64 " MiB",
+                         log->name, LOG_TABLE_LIMIT / MIB);
+    if (log->samples.error || log->others.error)
+        return log_error(error, "cannot write a temporary file in %s: %s", g_get_tmp_dir(),
+                         g_strerror(log->samples.error ?: log->others.error));
+    return true;
+}
+
+static bool check_not_empty(const struct reading *r, GError **error)
+{
+    const struct line_reader *lines = &r->records.lines;
+    const struct log *log = r->log;
+
+    if (log->runs->len)
+        return true;
+    if (lines->newer_lines)
+        return log_error(error,
+                         "%s is in log format version %u, which is newer than this nmiprof's %d; "
+                         "upgrade nmiprof",
+                         log->name, lines->newer_version, LOG_VERSION);
+    if (lines->broken)
+        return log_error(error, "%s holds no sound records: all are damaged, from line %" PRIu64,
+                         log->name, lines->broken_number);
+    if (log->input.truncated)
+        return log_error(error, "%s holds no records: its compressed data is damaged", log->name);
+    return log_error(error, log->input.size ? "%s holds no nmiprof records" : "%s is empty",
+                     log->name);
+}
+
+struct log *log_read(const char *path, bool keep_others, GError **error)
+{
+    g_autofree struct reading *r = g_new0(struct reading, 1);
+    struct log *log = g_new0(struct log, 1);
+
+    log->name = g_strdup(strcmp(path, "-") ? path : "standard input");
+    log->input = (struct input){.feed = feed, .sink = r};
+    spool_init(&log->samples);
+    spool_init(&log->others);
+    r->log = log;
+    r->keep_others = keep_others;
+    records_init(&r->records, REORDER_WINDOW, take_record, r);
+
+    const bool read = input_read(&log->input, path, error);
+
+    records_finish(&r->records);
+    log->runs = r->records.runs;
+    if (r->records.lines.newer_lines > 1) /* one alone is a damaged digit */
+        log->newer_version = r->records.lines.newer_version;
+    if (read && check_limits(r, error) && check_not_empty(r, error))
+        return log;
+    log_free(log);
+    return NULL;
+}
+
+void log_free(struct log *log)
+{
+    g_ptr_array_unref(log->runs);
+    input_clear(&log->input);
+    spool_clear(&log->samples);
+    spool_clear(&log->others);
+    g_free(log->name);
+    g_free(log);
+}
+
+void log_each_other(const struct log *log, const struct run *run,
+                    void (*visit)(void *data, struct bytes record), void *data)
+{
+    g_autofree uint8_t *record = g_malloc(RECORD_MAX_SIZE);
+    struct other_header header;
+
+    for (uint64_t at = 0; at < log->others.flushed + log->others.tail->len; at += header.size) {
+        spool_read(&log->others, at, &header, sizeof header);
+        at += sizeof header;
+        if (header.run == run->number) {
+            spool_read(&log->others, at, record, header.size);
+            visit(data, (struct bytes){record, header.size});
+        }
+    }
+}
+
+static void open_chunk(struct sample_cursor *c)
+{
+    const struct chunk *chunk = &g_array_index(c->chunks, struct chunk, c->opened++);
+
+    c->line = chunk->line;
+    g_byte_array_set_size(c->body, chunk->size);
+    spool_read(&c->log->samples, chunk->offset, c->body->data, chunk->size);
+    samples_open(&c->decoder, (struct bytes){c->body->data, chunk->size}, &c->header);
+    c->node = samples_next(&c->decoder);
+}
+
+struct sample_cursor *cursor_new(const struct log *log, const struct run *run, unsigned cpu)
+{
+    struct sample_cursor *c = g_new0(struct sample_cursor, 1);
+
+    c->log = log;
+    c->chunks = run->cpus[cpu].chunks;
+    c->body = g_byte_array_new();
+    open_chunk(c);
+    return c;
+}
+
+void cursor_advance(struct sample_cursor *c)
+{
+    c->node = samples_next(&c->decoder);
+    if (!c->node && c->opened < c->chunks->len)
+        open_chunk(c);
+}
+
+void cursor_free(struct sample_cursor *c)
+{
+    g_byte_array_unref(c->body);
+    g_free(c);
+}

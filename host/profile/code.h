@@ -1,0 +1,80 @@
+/* The profiled code: binaries, the places in them that stacks name, and their functions.
+ * Each exists once, so pointers can be compared. Symbols and DWARF are read on demand. */
+#pragma once
+
+#include "host/symbols/frame_rule.h"
+#include "host/util/pool.h"
+
+enum function_kind {
+    FUNCTION_NAMED,
+    FUNCTION_STRIPPED, /* its extent is known, but not its name */
+    FUNCTION_ADDRESS,  /* a lone address */
+    FUNCTION_INLINED,
+};
+
+struct function {
+    struct binary *binary; /* NULL if the address was in no mapping */
+    uint64_t kind, kernel;
+    uint64_t start;      /* in the ELF file; 0 if it is inlined */
+    const char *linkage; /* the mangled name, or NULL */
+
+    uint64_t size;
+    const char *name; /* safe text, never empty */
+    uint32_t id;      /* from 0 */
+};
+
+struct source_line {
+    const struct function *function;
+    const char *file; /* the whole path, as the compiler saw it; NULL if it is unknown */
+    unsigned line;
+};
+
+struct frame {
+    struct binary *binary; /* NULL if the address was in no mapping */
+    uint64_t offset;       /* in the file; in anonymous memory, the address */
+    uint64_t address;      /* at run time; in a log of build IDs, the BINARY_WORD */
+    uint64_t mode;         /* enum stack_mode */
+    uint64_t in_call;      /* a return address: the code that counts is the byte before */
+
+    uint32_t id; /* from 0 */
+    /* Caches for the functions below. */
+    bool has_rule;
+    struct frame_rule rule;
+    const struct function *function;
+    GArray *lines;
+};
+
+struct code {
+    struct binary_search search;
+    GPtrArray *binaries;
+    GHashTable *binary_index;
+    struct pool frames, functions;
+    GStringChunk *strings;
+};
+
+void code_init(struct code *code, const struct binary_search *search);
+void code_clear(struct code *code);
+
+/* The one copy of some text, made safe; and of a string as it is. */
+const char *code_text(struct code *code, struct bytes raw);
+const char *code_string(struct code *code, const char *string);
+
+/* Files are the same if their build IDs are, or failing that their paths. */
+struct binary *code_binary(struct code *code, struct bytes path, struct bytes build_id,
+                           bool kernel);
+
+struct frame *code_frame(struct code *code, const struct frame *key);
+
+/* The ELF address of the code that the frame is running. False if that is unknown. */
+bool frame_code_address(const struct frame *frame, uint64_t *address);
+
+const struct function *frame_function(struct code *code, struct frame *frame);
+struct frame_rule frame_rule(struct frame *frame);
+
+/* The real function's struct source_line, then those of calls inlined there. Reads DWARF. */
+const GArray *frame_lines(struct code *code, struct frame *frame);
+
+static inline const char *binary_name(const struct binary *b)
+{
+    return b ? b->name : "[unknown]";
+}

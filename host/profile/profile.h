@@ -1,0 +1,115 @@
+/* The profile model: one run's samples, each with its task and its resolved stack. Every output
+ * is made from this. Memory grows with the distinct stacks, never with the samples. */
+#pragma once
+
+#include "host/log/log.h"
+#include "host/profile/stacks.h"
+
+#define ALL_EVENTS (-1)
+
+struct event {
+    const char *name;                  /* safe text */
+    const struct record_event *record; /* all zeros if the run record is lost */
+    bool timer;                        /* it counts nanoseconds */
+    uint64_t samples, count;           /* count is the sum of period * weight; set by a walk */
+
+    /* From the count records, over all CPUs. `run->counts` has them one by one. */
+    uint64_t counted; /* not scaled */
+    uint64_t enabled, running;
+    uint64_t frozen_cpus; /* a bit for each */
+};
+
+/* Who was running, and what fired. */
+struct context {
+    uint64_t event, cpu, pid, tid, cgroup_id;
+    const char *comm, *cgroup; /* safe text; equal text is the same pointer */
+
+    uint32_t id; /* from 0 */
+};
+
+/* All the samples that have one context and one stack. */
+struct tally {
+    const struct context *context;
+    const struct stack *stack;
+
+    uint64_t samples, count;
+};
+
+struct profile {
+    const struct log *log; /* NULL if there is only a run, which then has no samples to walk */
+    const struct run *run;
+    uint64_t clock_hz;
+    unsigned cpus;
+    unsigned event_count;
+    struct event events[MAX_EVENTS];
+    int selected; /* the only event that walks see, or ALL_EVENTS */
+
+    struct code code;
+    struct tasks tasks;
+    struct stacks stacks;
+    struct pool contexts, tallies, words;
+    bool tallied;
+};
+
+/* `log`, `run` and the strings of `search` must outlive it. */
+struct profile *profile_new(const struct log *log, const struct run *run,
+                            const struct binary_search *search);
+void profile_free(struct profile *p);
+
+/* The index of an event, whose :u or :k may be left out; or -1. */
+int profile_find_event(const struct profile *p, const char *name);
+
+static inline bool event_is_selected(const struct profile *p, unsigned event)
+{
+    return p->selected == ALL_EVENTS || (unsigned)p->selected == event;
+}
+
+/* What a count is to be multiplied by, for the time in which the event had no counter. */
+double event_scale(const struct event *e);
+
+uint64_t profile_nanoseconds(const struct profile *p, uint64_t ticks);
+
+/* The time of the end record, or failing that of the last thing that is known. */
+uint64_t profile_end_time(const struct profile *p);
+
+/* The run came to its end, and the log says so. */
+static inline bool profile_is_complete(const struct profile *p)
+{
+    return p->run->has_end;
+}
+
+/* The stack of a backtrace record. Not during a walk. */
+const struct stack *profile_backtrace(struct profile *p, const struct record_backtrace *trace);
+
+/* ---- Samples (walk.c) ---- */
+
+/* Valid only during the call that it is passed to. */
+struct visit {
+    const struct sample *sample;
+    const struct context *context;
+    uint64_t count;                     /* of events: period * weight */
+    const struct sample_cursor *cursor; /* for the raw words, and the CPU's losses so far */
+    struct lane *lane;
+};
+
+struct visitor {
+    void (*sample)(void *data, const struct visit *v);
+    journal_fn *journal; /* may be NULL */
+    void *data;
+};
+
+/* Visits samples and journal entries in order of time. */
+void profile_walk(struct profile *p, const struct visitor *visitor);
+
+const struct stack *visit_stack(struct profile *p, const struct visit *v);
+
+/* Every struct tally. The first call walks. */
+const GPtrArray *profile_tallies(struct profile *p);
+
+/* A node of the tree of unresolved stacks, which lets each be resolved only once. */
+struct word_node {
+    const struct word_node *parent; /* NULL at a root, whose word is a tasks_layout() */
+    uint64_t word;
+
+    const struct stack *stack;
+};

@@ -1,0 +1,60 @@
+/* The files that a log names: finding them, and refusing any whose build ID differs.
+ * Nothing is opened before it is needed. "Address" in this folder is the one in the ELF file. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+#include <time.h>
+
+#include "host/symbols/elf.h"
+
+/* Where to look, beside the log's own paths and the cache. Any may be NULL. */
+struct binary_search {
+    const char *image;   /* -k */
+    const char *symfs;   /* --symfs */
+    const char *archive; /* a folder that holds files under their archive_member() names */
+    const char *nearby;  /* the log's folder */
+    time_t recorded;     /* when the log was written, or 0 */
+};
+
+struct binary {
+    char *path;     /* as the log has it */
+    char *name;     /* to show: the last part of the path, as safe text */
+    char *build_id; /* NULL if it has none */
+    bool kernel;
+    bool anonymous; /* memory that is no file, such as //anon */
+    uint32_t id;    /* from 1, in order of first use */
+
+    const struct binary_search *search;
+    bool looked_for_file, looked_for_debug, read_dwarf, read_cfi;
+    char *file, *debug_file; /* where they were found */
+    Elf *elf, *debug;
+    Dwarf *dwarf;
+    Dwarf_CFI *eh_frame;
+    GArray *symbols, *unnamed; /* symtab.c's */
+    GPtrArray *made_names;     /* symtab.c's */
+    GArray *units;             /* source.c's */
+    GHashTable *subprograms;   /* source.c's */
+};
+
+/* `search` must outlive it. */
+struct binary *binary_new(const struct binary_search *search, const char *path,
+                          const char *build_id, bool kernel);
+void binary_free(struct binary *b);
+
+/* Each returns NULL if there is none. A file that cannot be found is warned of, once. */
+Elf *binary_elf(struct binary *b);
+Elf *binary_debug(struct binary *b);   /* a separate file with symbols or DWARF */
+Dwarf *binary_dwarf(struct binary *b); /* slow: it may decompress megabytes */
+
+/* The address at which a file offset is loaded. False if it is not, or the file is missing. */
+bool binary_address(struct binary *b, uint64_t offset, uint64_t *address);
+
+/* The bytes from `address` to the end of its executable segment; empty if it is in none. */
+struct bytes binary_code(struct binary *b, uint64_t address);
+
+/* 4 or 8. The file must have been found. */
+unsigned binary_word_size(const struct binary *b);
+
+/* The name under which an archive holds the file, or its debug file. g_free() it. */
+char *archive_member(const struct binary *b, bool debug);

@@ -1,0 +1,159 @@
+#include "host/symbols/source.h"
+
+#include <dwarf.h>
+
+#include "host/symbols/symtab.h"
+
+#define NESTING_LIMIT 128
+
+struct die_range {
+    uint64_t start, size;
+    Dwarf_Die die;
+};
+
+static void add_ranges(GArray *ranges, Dwarf_Die *die)
+{
+    Dwarf_Addr base, start, end;
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+        const struct die_range range = {start, end - start, *die};
+
+        if (start > 1 && end > start) /* linkers leave discarded code at 0 or 1 */
+            g_array_append_val(ranges, range);
+    }
+}
+
+/* From the units themselves: clang writes no .debug_aranges. */
+static Dwarf_Die *unit_at(struct binary *b, uint64_t address)
+{
+    if (!b->units) {
+        Dwarf_Die die;
+
+        b->units = g_array_new(false, false, sizeof(struct die_range));
+        b->subprograms = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+        for (Dwarf_CU *unit = NULL;
+             !dwarf_get_units(b->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+            add_ranges(b->units, &die);
+        ranges_sort(b->units);
+    }
+
+    struct die_range *range = range_at(b->units, address);
+
+    return range ? &range->die : NULL;
+}
+
+/* Functions nest in namespaces, classes and, as lambdas do, in other functions. */
+static void add_subprograms(GArray *ranges, Dwarf_Die *parent, int nesting)
+{
+    Dwarf_Die die;
+
+    if (nesting == NESTING_LIMIT || dwarf_child(parent, &die))
+        return;
+    do {
+        const int tag = dwarf_tag(&die);
+
+        if (tag == DW_TAG_subprogram)
+            add_ranges(ranges, &die);
+        if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type)
+            add_subprograms(ranges, &die, nesting + 1);
+    } while (!dwarf_siblingof(&die, &die));
+}
+
+static Dwarf_Die *subprogram_at(struct binary *b, Dwarf_Die *unit, uint64_t address)
+{
+    GArray *ranges = g_hash_table_lookup(b->subprograms, unit->addr);
+
+    if (!ranges) {
+        ranges = g_array_new(false, false, sizeof(struct die_range));
+        add_subprograms(ranges, unit, 0);
+        ranges_sort(ranges);
+        g_hash_table_insert(b->subprograms, unit->addr, ranges);
+    }
+
+    struct die_range *range = range_at(ranges, address);
+
+    return range ? &range->die : NULL;
+}
+
+/* Moves `scope` to the block or inlined call within it that holds `address`. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die die;
+
+    if (dwarf_child(scope, &die))
+        return false;
+    do {
+        const int tag = dwarf_tag(&die);
+
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&die, address) > 0) {
+            *scope = die;
+            return true;
+        }
+    } while (!dwarf_siblingof(&die, &die));
+    return false;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
+{
+    Dwarf_Attribute attribute;
+
+    return !dwarf_formudata(dwarf_attr(die, name, &attribute), value);
+}
+
+static void set_call_site(struct source_level *level, Dwarf_Die *unit, Dwarf_Die *call)
+{
+    Dwarf_Files *files;
+    Dwarf_Word file, line;
+
+    if (number_of(call, DW_AT_call_file, &file) && number_of(call, DW_AT_call_line, &line) &&
+        !dwarf_getsrcfiles(unit, &files, NULL)) {
+        level->file = dwarf_filesrc(files, file, NULL, NULL);
+        level->line = (unsigned)line;
+    }
+}
+
+/* Appends a level for each caller of the innermost inlined function, and leaves that in `level`. */
+static void add_callers(GArray *levels, struct source_level *level, Dwarf_Die *unit,
+                        Dwarf_Die scope, uint64_t address)
+{
+    while (levels->len < NESTING_LIMIT && enter_scope(&scope, address)) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+            continue;
+        set_call_site(level, unit, &scope);
+        g_array_append_vals(levels, level, 1);
+        *level = (struct source_level){.directory = level->directory};
+        level->function = text_of(&scope, DW_AT_linkage_name)
+                              ?: text_of(&scope, DW_AT_MIPS_linkage_name)
+                              ?: text_of(&scope, DW_AT_name) ?: "[unnamed]";
+    }
+}
+
+GArray *source_levels(struct binary *b, uint64_t address)
+{
+    GArray *levels = g_array_new(false, false, sizeof(struct source_level));
+    Dwarf_Die *unit = b && binary_dwarf(b) ? unit_at(b, address) : NULL;
+    struct source_level level = {0};
+
+    if (unit) {
+        Dwarf_Die *function = subprogram_at(b, unit, address);
+        Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+        int number;
+
+        level.directory = text_of(unit, DW_AT_comp_dir);
+        if (function)
+            add_callers(levels, &level, unit, *function, address);
+        if (line && !dwarf_lineno(line, &number)) {
+            level.file = dwarf_linesrc(line, NULL, NULL);
+            level.line = (unsigned)number;
+        }
+    }
+    return g_array_append_val(levels, level);
+}

@@ -1,0 +1,174 @@
+#include "host/symbols/symtab.h"
+
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#include "host/symbols/plt.h"
+#include "host/util/text.h"
+
+static int compare_starts(const void *a, const void *b)
+{
+    const uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+    return (left > right) - (left < right);
+}
+
+void ranges_sort(GArray *ranges)
+{
+    g_array_sort(ranges, compare_starts);
+}
+
+void *range_at(const GArray *ranges, uint64_t address)
+{
+    const size_t stride = g_array_get_element_size((GArray *)ranges);
+    uint64_t *found = NULL;
+
+    for (size_t low = 0, high = ranges->len; low < high;) {
+        const size_t middle = (low + high) / 2;
+        uint64_t *range = (uint64_t *)(ranges->data + middle * stride);
+
+        if (range[0] <= address) {
+            found = range;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return found && address - found[0] < found[1] ? found : NULL;
+}
+
+/* Of several names for one address, the best sorts first. The order is perf's, so that both
+ * call a function by the same name. */
+static int compare_symbols(const void *a, const void *b)
+{
+    const struct symbol *left = a, *right = b;
+
+    if (left->start != right->start)
+        return compare_starts(a, b);
+    return right->sized - left->sized
+               ?: (left->binding == STB_WEAK) - (right->binding == STB_WEAK)
+               ?: (right->binding == STB_GLOBAL) - (left->binding == STB_GLOBAL)
+               ?: (int)strspn(left->name, "_") - (int)strspn(right->name, "_")
+               ?: (int)strlen(right->name) - (int)strlen(left->name);
+}
+
+static void add_symbol(GArray *symbols, Elf *elf, const GElf_Sym *entry, size_t names)
+{
+    struct symbol s = {.start = entry->st_value,
+                       .size = entry->st_size,
+                       .name = elf_strptr(elf, names, entry->st_name),
+                       .type = GELF_ST_TYPE(entry->st_info),
+                       .binding = GELF_ST_BIND(entry->st_info),
+                       .sized = entry->st_size != 0};
+    GElf_Shdr section;
+
+    if ((s.type != STT_FUNC && s.type != STT_GNU_IFUNC && s.type != STT_NOTYPE) || !s.name ||
+        !*s.name || !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) ||
+        !(section.sh_flags & SHF_EXECINSTR) || s.start - section.sh_addr >= section.sh_size)
+        return;
+    if (!s.sized)
+        s.size = section.sh_addr + section.sh_size - s.start;
+    g_array_append_val(symbols, s);
+}
+
+static bool add_table(GArray *symbols, Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_section(elf, name, &header), NULL);
+    GElf_Sym entry;
+
+    for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+        add_symbol(symbols, elf, &entry, header.sh_link);
+    return data != NULL;
+}
+
+/* Leaves one name for each address. Labels within a function go, and a symbol that has no size
+ * ends where the next begins. */
+static void settle(GArray *symbols)
+{
+    struct symbol *all = (struct symbol *)symbols->data;
+    guint kept = 0;
+
+    g_array_sort(symbols, compare_symbols);
+    for (guint i = 0; i < symbols->len; i++) {
+        struct symbol *last = kept ? &all[kept - 1] : NULL;
+        const uint64_t into = last ? all[i].start - last->start : 0;
+
+        if (last && (!into || (last->sized && !all[i].sized && into < last->size)))
+            continue;
+        if (last && !last->sized)
+            last->size = min_u64(last->size, into);
+        all[kept++] = all[i];
+    }
+    g_array_set_size(symbols, kept);
+}
+
+static void read_symbols(struct binary *b)
+{
+    b->symbols = g_array_new(false, false, sizeof(struct symbol));
+    if (!add_table(b->symbols, binary_elf(b), ".symtab") &&
+        !add_table(b->symbols, binary_debug(b), ".symtab"))
+        add_table(b->symbols, b->elf, ".dynsym");
+    settle(b->symbols);
+    plt_add_symbols(b);
+    ranges_sort(b->symbols);
+}
+
+/* A stripped binary still has an FDE for each function. Toolchains for x86 begin it with two
+ * 32-bit numbers: the distance to the code, and its size. */
+static void read_unnamed(struct binary *b)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_rawdata(elf_section(b->elf, ".eh_frame", &header), NULL);
+    const unsigned char *ident = (const unsigned char *)elf_getident(b->elf, NULL);
+    Dwarf_CFI_Entry entry;
+
+    b->unnamed = g_array_new(false, false, sizeof(struct symbol));
+    for (Dwarf_Off at = 0; data && !dwarf_next_cfi(ident, data, true, at, &at, &entry);) {
+        int32_t fields[2];
+
+        if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof fields)
+            continue;
+        memcpy(fields, entry.fde.start, sizeof fields);
+
+        const ptrdiff_t into = entry.fde.start - (const uint8_t *)data->d_buf;
+        const struct symbol s = {.start = header.sh_addr + (uint64_t)(into + fields[0]),
+                                 .size = (uint32_t)fields[1],
+                                 .sized = true};
+
+        if (s.size && s.size <= binary_code(b, s.start).size)
+            g_array_append_val(b->unnamed, s);
+    }
+    ranges_sort(b->unnamed);
+}
+
+const struct symbol *symbol_at(struct binary *b, uint64_t address)
+{
+    if (!binary_elf(b))
+        return NULL;
+    if (!b->symbols)
+        read_symbols(b);
+
+    const struct symbol *named = range_at(b->symbols, address);
+
+    if (named && named->sized)
+        return named;
+    if (!b->unnamed)
+        read_unnamed(b);
+
+    /* A symbol with no size must not swallow the stripped functions that follow it. */
+    const struct symbol *unnamed = range_at(b->unnamed, address);
+
+    return unnamed && (!named || unnamed->start > named->start) ? unnamed : named;
+}
+
+char *symbol_display_name(const char *mangled)
+{
+    const size_t length = strcspn(mangled + (*mangled != '\0'), "@") + (*mangled != '\0');
+    g_autofree char *plain = g_strndup(mangled, length);
+    g_autofree char *demangled = cplus_demangle(plain, DMGL_AUTO);
+    g_autofree char *whole =
+        g_strconcat(demangled ?: plain, strcmp(mangled + length, "@plt") ? "" : "@plt", NULL);
+
+    return text_safe(bytes_of(whole));
+}

@@ -1,0 +1,36 @@
+/* A set of structs in which each key occurs once, so that equal things have equal pointers.
+ * The key is the struct's first few fields, all pointers or uint64_t, so it has no padding. */
+#pragma once
+
+#include <glib.h>
+
+#include "lib/base.h"
+
+struct pool {
+    GHashTable *index;
+    GPtrArray *items; /* in order of creation; they belong to the pool */
+    size_t key_size, item_size;
+};
+
+/* The key is all of `type` before the field `first_value`. */
+#define POOL_INIT(pool, type, first_value) \
+    pool_init(pool, offsetof(type, first_value), sizeof(type))
+
+void pool_init(struct pool *p, size_t key_size, size_t item_size);
+void pool_clear(struct pool *p);
+
+/* The item with the key of `wanted`. A new one is zero after its key. `fresh` may be NULL. */
+void *pool_get(struct pool *p, const void *wanted, bool *fresh);
+
+/* Runs the body with `item` at each element of a GPtrArray. */
+#define FOR_EACH_ITEM(type, item, array)                                    \
+    for (type * item, **at_##item = (type **)(array)->pdata;                \
+         at_##item && at_##item < (type **)(array)->pdata + (array)->len && \
+         (item = *at_##item, true);                                         \
+         at_##item++)
+
+/* -1, 0 or 1, for sorting. */
+static inline int compare_u64(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
