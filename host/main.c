@@ -18,7 +18,12 @@ static const struct verb {
     {"info", cmd_info, "Say what a log holds, and whether it is whole"},
     {"report", cmd_report, "Show where the samples fell"},
     {"script", cmd_script, "Print every sample, as perf script does"},
+    {"annotate", cmd_annotate, "Show a function's source and instructions, with their shares"},
     {"export", cmd_export, "Write folded stacks, a flame graph, pprof or perf.data"},
+    {"inject", cmd_inject, "Rewrite a log's addresses as build IDs and offsets, or back"},
+    {"merge", cmd_merge, "Add logs up into one"},
+    {"diff", cmd_diff, "Compare two logs by function, and fail if one grew"},
+    {"archive", cmd_archive, "Pack a log with its binaries"},
 };
 
 static void print_help(FILE *out)

@@ -7,7 +7,7 @@ HOST_LIBS     := $(shell pkg-config --silence-errors --libs $(HOST_PACKAGES)) -l
 SANITIZE      := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CFLAGS        ?= -O2
 
-HOST_SOURCES := $(wildcard lib/*.c host/*.c host/*/*.c)
+HOST_SOURCES := $(wildcard lib/*.c host/*.c host/*/*.c) $(PPROF).c
 HOST_OBJECTS := $(HOST_SOURCES:%.c=%.o)
 
 all: build/nmiprof

@@ -5,6 +5,9 @@
 #include "host/commands/commands.h"
 #include "host/commands/reader.h"
 #include "host/output/folded.h"
+#include "host/output/html.h"
+#include "host/output/perf_data.h"
+#include "host/output/pprof.h"
 #include "host/output/svg.h"
 #include "host/util/error.h"
 #include "host/util/outfile.h"
@@ -19,6 +22,16 @@ static void write_svg(struct profile *p, FILE *out)
     svg_write(p, reader_single_event(p), reader_inlines(true), out);
 }
 
+static void write_html(struct profile *p, FILE *out)
+{
+    html_write(p, reader_inlines(true), out);
+}
+
+static void write_pprof(struct profile *p, FILE *out)
+{
+    pprof_write(p, reader_inlines(true), out);
+}
+
 static const struct format {
     const char *name;
     const char *endings[4]; /* of file names that imply it */
@@ -27,6 +40,9 @@ static const struct format {
 } formats[] = {
     {"folded", {".folded"}, false, write_folded},
     {"svg", {".svg"}, false, write_svg},
+    {"html", {".html", ".htm"}, false, write_html},
+    {"pprof", {".pprof", ".pb.gz"}, true, write_pprof},
+    {"perf", {".data"}, true, perf_data_write},
 };
 
 static const struct format *implied_by(const char *path)
@@ -67,7 +83,7 @@ int cmd_export(int argc, char **argv)
     };
     static const struct usage usage = {
         .summary = "Write the profile for another tool, or as a flame graph.",
-        .tables = {input_option, options, view_options, reading_options},
+        .tables = {input_option, options, event_option, inline_options, reading_options},
     };
 
     parse_options(&usage, argc, argv);

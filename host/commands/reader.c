@@ -36,8 +36,12 @@ const GOptionEntry reading_options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
-const GOptionEntry view_options[] = {
+const GOptionEntry event_option[] = {
     {"event", 'e', 0, G_OPTION_ARG_FILENAME, &reader_options.event, "Only this event", "EVENT"},
+    G_OPTION_ENTRY_NULL,
+};
+
+const GOptionEntry inline_options[] = {
     {"inline", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, set_inlines,
      "Show inlined functions everywhere", NULL},
     {"no-inline", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, set_inlines,
@@ -93,7 +97,7 @@ static void check_has_profile(const struct log *log, const struct run *run)
 {
     if (run->header.flags & RUN_COUNTING)
         die("%s holds counts and no samples; 'nmiprof info' shows them", log->name);
-    if (run->has_header || run_samples(run))
+    if (run->header.event_count || run_samples(run))
         return;
 
     g_autofree char *notices = g_strchomp(g_strdup(run->notices->str));
@@ -102,17 +106,30 @@ static void check_has_profile(const struct log *log, const struct run *run)
         *notices ? ": " : "", g_strdelimit(notices, "\n", ' '));
 }
 
-static void select_event(struct profile *p, const char *name)
+static char *event_names(const struct profile *p)
 {
-    p->selected = profile_find_event(p, name);
-    if (p->selected >= 0)
-        return;
-
-    g_autoptr(GString) names = g_string_new(NULL);
+    GString *names = g_string_new(p->event_count ? "" : "none");
 
     for (unsigned i = 0; i < p->event_count; i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", p->events[i].name);
-    die("%s has no event '%s'; it has %s", p->log->name, name, names->len ? names->str : "none");
+    return g_string_free(names, false);
+}
+
+static void select_event(struct profile *p, const char *name)
+{
+    g_autofree char *names = event_names(p);
+
+    p->selected = profile_find_event(p, name);
+    if (p->selected < 0)
+        die("%s has no event '%s'; it has %s", p->log->name, name, names);
+}
+
+void reader_refuse_events(const char *verb, const struct profile *a, const struct profile *b)
+{
+    g_autofree char *left = event_names(a), *right = event_names(b);
+
+    die("cannot %s different events: %s has %s, but %s has %s%s", verb, a->log->name, left,
+        b->log->name, right, strcmp(left, right) ? "" : " of another PMU");
 }
 
 static void warn_of_caveats(const struct profile *p, bool of_run)
@@ -153,7 +170,7 @@ struct profile *reader_open(const char *path, unsigned flags)
             " here; make one with 'nmiprof record', or name a log with -i");
     path = path ?: reader_input();
 
-    const struct log *log = log_read(path, flags & READ_OTHERS, &error);
+    const struct log *log = log_read(path, flags & (READ_TO_REWRITE | READ_TEXT), &error);
 
     if (!log)
         die("%s", error->message);
@@ -168,6 +185,8 @@ struct profile *reader_open(const char *path, unsigned flags)
 
     if (!(flags & READ_ANYTHING))
         check_has_profile(log, run);
+    if (flags & READ_TO_REWRITE && !run->has_header)
+        die("%s cannot be rewritten: every copy of its run record is lost", log->name);
 
     struct profile *p = profile_new(log, run, &search);
 

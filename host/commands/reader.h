@@ -15,13 +15,15 @@ extern struct reader_options {
 
 extern const GOptionEntry input_option[];    /* -i */
 extern const GOptionEntry reading_options[]; /* -k, --symfs, --run, --strict */
-extern const GOptionEntry view_options[];    /* -e, --inline, --no-inline */
+extern const GOptionEntry event_option[];    /* -e */
+extern const GOptionEntry inline_options[];  /* --inline, --no-inline */
 
 enum reader_flags {
-    READ_OTHERS = 1 << 0,   /* keep the workload's output, for a log that is to be rewritten */
-    READ_QUIETLY = 1 << 1,  /* the verb tells of caveats_of_run() itself */
-    READ_ANYTHING = 1 << 2, /* accept a run that failed or only counted, and leave --strict to
-                               the caller */
+    READ_TO_REWRITE = LOG_KEEP_OTHERS,
+    READ_TEXT = LOG_KEEP_TEXT,
+    READ_QUIETLY = 1 << 2, /* the verb tells of caveats_of_run() itself */
+    READ_ANYTHING =
+        1 << 3, /* even a run that failed or only counted; --strict is left to the verb */
 };
 
 /* Opens `path`, or if that is NULL the log of -i. Warns of damage and loss. Dies on failure. */
@@ -36,6 +38,10 @@ void reader_protect_inputs(const char *output, const struct profile *p);
 
 /* Dies if --strict is given and the profile is not whole. */
 void reader_enforce_strict(const struct profile *p);
+
+/* Dies, because it cannot `verb` two profiles whose events differ. */
+_Noreturn void reader_refuse_events(const char *verb, const struct profile *a,
+                                    const struct profile *b);
 
 /* For an output that holds one event: selects the first with samples unless -e has chosen. */
 unsigned reader_single_event(struct profile *p);

@@ -63,7 +63,7 @@ int cmd_report(int argc, char **argv)
 {
     static const struct usage usage = {
         .summary = "Show where the samples fell, as a table for each event.",
-        .tables = {input_option, options, view_options, reading_options},
+        .tables = {input_option, options, event_option, inline_options, reading_options},
     };
 
     parse_options(&usage, argc, argv);

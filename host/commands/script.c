@@ -16,7 +16,7 @@ int cmd_script(int argc, char **argv)
     };
     static const struct usage usage = {
         .summary = "Print every sample and its stack in order of time, as perf script does.",
-        .tables = {input_option, options, view_options, reading_options},
+        .tables = {input_option, options, event_option, inline_options, reading_options},
     };
 
     parse_options(&usage, argc, argv);

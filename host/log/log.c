@@ -5,7 +5,7 @@
 
 struct reading {
     struct log *log;
-    bool keep_others;
+    unsigned keep;
     struct record_reader records;
     struct samples_decoder decoder;
 };
@@ -68,7 +68,7 @@ static void take_record(void *reading, struct run *run, struct bytes record, uin
 
     if (record.data[0] == RECORD_SAMPLES) {
         take_samples(r, run, record_body(record), line);
-    } else if (r->keep_others && !run_keeps(record.data[0])) {
+    } else if (r->keep & LOG_KEEP_OTHERS && !run_keeps(record.data[0])) {
         const struct other_header header = {run->number, (uint32_t)record.size};
 
         spool_append(&r->log->others, (struct bytes){(const uint8_t *)&header, sizeof header});
@@ -76,13 +76,20 @@ static void take_record(void *reading, struct run *run, struct bytes record, uin
     }
 }
 
+static int spool_error(const struct log *log)
+{
+    return log->samples.error ?: log->others.error ?: log->text.error;
+}
+
 static bool feed(void *reading, const void *data, size_t size)
 {
     struct reading *r = reading;
 
+    if (r->keep & LOG_KEEP_TEXT)
+        spool_append(&r->log->text, (struct bytes){data, size});
     lines_feed(&r->records.lines, data, size);
     return !r->records.lines.too_long && !r->records.too_many_runs && !r->records.too_large &&
-           !r->log->samples.error && !r->log->others.error;
+           !spool_error(r->log);
 }
 
 static bool check_limits(const struct reading *r, GError **error)
@@ -99,9 +106,9 @@ static bool check_limits(const struct reading *r, GError **error)
         return log_error(error,
                          "%s: its mappings, names and notices pass the limit of %" PRIu64 " MiB",
                          log->name, LOG_TABLE_LIMIT / MIB);
-    if (log->samples.error || log->others.error)
+    if (spool_error(log))
         return log_error(error, "cannot write a temporary file in %s: %s", g_get_tmp_dir(),
-                         g_strerror(log->samples.error ?: log->others.error));
+                         g_strerror(spool_error(log)));
     return true;
 }
 
@@ -126,7 +133,7 @@ static bool check_not_empty(const struct reading *r, GError **error)
                      log->name);
 }
 
-struct log *log_read(const char *path, bool keep_others, GError **error)
+struct log *log_read(const char *path, unsigned keep, GError **error)
 {
     g_autofree struct reading *r = g_new0(struct reading, 1);
     struct log *log = g_new0(struct log, 1);
@@ -135,8 +142,9 @@ struct log *log_read(const char *path, bool keep_others, GError **error)
     log->input = (struct input){.feed = feed, .sink = r};
     spool_init(&log->samples);
     spool_init(&log->others);
+    spool_init(&log->text);
     r->log = log;
-    r->keep_others = keep_others;
+    r->keep = keep;
     records_init(&r->records, REORDER_WINDOW, take_record, r);
 
     const bool read = input_read(&log->input, path, error);
@@ -157,6 +165,7 @@ void log_free(struct log *log)
     input_clear(&log->input);
     spool_clear(&log->samples);
     spool_clear(&log->others);
+    spool_clear(&log->text);
     g_free(log->name);
     g_free(log);
 }
@@ -167,7 +176,7 @@ void log_each_other(const struct log *log, const struct run *run,
     g_autofree uint8_t *record = g_malloc(RECORD_MAX_SIZE);
     struct other_header header;
 
-    for (uint64_t at = 0; at < log->others.flushed + log->others.tail->len; at += header.size) {
+    for (uint64_t at = 0; at < spool_size(&log->others); at += header.size) {
         spool_read(&log->others, at, &header, sizeof header);
         at += sizeof header;
         if (header.run == run->number) {

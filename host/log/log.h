@@ -10,12 +10,16 @@ struct log {
     GPtrArray *runs; /* struct run; at least one */
     struct input input;
     unsigned newer_version; /* of lines that were left out, or 0 */
-    struct spool samples, others;
+    struct spool samples, others, text;
 };
 
-/* Returns NULL if the file cannot be read, holds no record, or passes a limit. With `keep_others`
- * the workload's output and records of unknown types are kept, for log_each_other(). */
-struct log *log_read(const char *path, bool keep_others, GError **error);
+enum log_keep {
+    LOG_KEEP_OTHERS = 1 << 0, /* the workload's output and unknown records, for log_each_other() */
+    LOG_KEEP_TEXT = 1 << 1,   /* all of the input, in `text` */
+};
+
+/* Returns NULL if the file cannot be read, holds no record, or passes a limit. */
+struct log *log_read(const char *path, unsigned keep, GError **error);
 void log_free(struct log *log);
 
 void log_each_other(const struct log *log, const struct run *run,

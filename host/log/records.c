@@ -1,5 +1,7 @@
 #include "host/log/records.h"
 
+#include "host/util/pool.h"
+
 /* Deterministic boots share an identity, so lines that go back in the sequence are either copies
  * or the next boot. This many in a row, from the very start or after the end, are the next boot. */
 #define RESTART_LINES 3
@@ -21,7 +23,7 @@ static int compare_sequences(const void *a, const void *b, G_GNUC_UNUSED void *d
 {
     const struct line *left = a, *right = b;
 
-    return (left->sequence > right->sequence) - (left->sequence < right->sequence);
+    return compare_u64(left->sequence, right->sequence);
 }
 
 /* A line that is corrupt also leaves a gap, and is counted once. */
@@ -35,9 +37,11 @@ static void note_gap(struct boot *b, const struct line *line)
     if (!missing)
         return;
     run_damage(run, DAMAGE_MISSING, line->number, missing - min_u64(missing, line->broken));
+    if (!run->unexplained) {
+        run->unexplained_line = line->number;
+        run->samples_since = 0;
+    }
     run->unexplained += missing - within_samples;
-    if (run->unexplained >= 2 && !run->doubt_line)
-        run->doubt_line = line->number;
     g_byte_array_set_size(b->record, 0);
 }
 

@@ -1,12 +1,12 @@
 #include "host/log/run.h"
 
+#include "host/util/pool.h"
+
 #define ENTRY_COST 256 /* what a table entry takes beside its record's bytes, roughly */
 
 static int compare_serials(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
-    const uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-    return (left > right) - (left < right);
+    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 struct run *run_new(unsigned number, uint32_t boot)
@@ -72,22 +72,27 @@ static bool add_header(struct run *run, struct bytes body)
     return run->has_header;
 }
 
+void wire_journal_entry(struct wire *w, struct journal_entry *e)
+{
+    if (e->type == RECORD_MAPPING)
+        wire_mapping(w, &e->mapping);
+    else if (e->type == RECORD_NAME)
+        wire_name(w, &e->name);
+    else if (e->type == RECORD_FORK || e->type == RECORD_EXIT)
+        wire_task(w, &e->task);
+    else if (e->type == RECORD_CGROUP)
+        wire_cgroup(w, &e->cgroup);
+    else if (e->type == RECORD_PART)
+        wire_part(w, &e->part);
+    else
+        wire_stamp(w, &e->stamp);
+}
+
 static bool parse_entry(struct journal_entry *e)
 {
     struct wire w = wire_reader(e->body);
 
-    if (e->type == RECORD_MAPPING)
-        wire_mapping(&w, &e->mapping);
-    else if (e->type == RECORD_NAME)
-        wire_name(&w, &e->name);
-    else if (e->type == RECORD_FORK || e->type == RECORD_EXIT)
-        wire_task(&w, &e->task);
-    else if (e->type == RECORD_CGROUP)
-        wire_cgroup(&w, &e->cgroup);
-    else if (e->type == RECORD_PART)
-        wire_part(&w, &e->part);
-    else
-        wire_stamp(&w, &e->stamp);
+    wire_journal_entry(&w, e);
     return !w.failed && e->stamp.serial < UINT64_MAX;
 }
 
@@ -106,7 +111,7 @@ static bool add_journal(struct run *run, uint8_t type, struct bytes body)
     if (!parse_entry(&entry))
         return false;
     if (entry.stamp.serial + 1 >= journal_end(run))
-        run->unexplained = run->doubt_line = 0;
+        run->unexplained = 0;
     if (!g_tree_lookup(run->journal, &entry.stamp.serial)) {
         struct journal_entry *kept = g_memdup2(&entry, sizeof entry);
 
@@ -127,6 +132,7 @@ static bool add_samples_header(struct run *run, struct wire w)
 
     struct record_totals *totals = &run->cpus[h.cpu].totals;
 
+    run->samples_since++;
     if (!run->cpus[h.cpu].has_totals && h.first >= totals->sent) {
         totals->sent = h.first;
         totals->lost_overflow = h.lost_overflow;
@@ -238,21 +244,23 @@ bool run_add(struct run *run, struct bytes record, uint64_t line)
     return false;
 }
 
+void totals_add(struct record_totals *sum, const struct record_totals *more)
+{
+    sum->received += more->received;
+    sum->sent += more->sent;
+    sum->lost_overflow += more->lost_overflow;
+    sum->invalid_pc += more->invalid_pc;
+    sum->backtrace_aborted += more->backtrace_aborted;
+    sum->stray_nmis += more->stray_nmis;
+    sum->throttles += more->throttles;
+}
+
 struct record_totals run_totals(const struct run *run)
 {
     struct record_totals sum = {0};
 
-    for (size_t i = 0; i < MAX_CPUS; i++) {
-        const struct record_totals *t = &run->cpus[i].totals;
-
-        sum.received += t->received;
-        sum.sent += t->sent;
-        sum.lost_overflow += t->lost_overflow;
-        sum.invalid_pc += t->invalid_pc;
-        sum.backtrace_aborted += t->backtrace_aborted;
-        sum.stray_nmis += t->stray_nmis;
-        sum.throttles += t->throttles;
-    }
+    for (size_t i = 0; i < MAX_CPUS; i++)
+        totals_add(&sum, &run->cpus[i].totals);
     return sum;
 }
 
@@ -269,4 +277,14 @@ uint64_t run_journal_gaps(const struct run *run)
 {
     return max_u64(journal_end(run), run->end.journal_records) -
            (uint64_t)g_tree_nnodes(run->journal);
+}
+
+uint64_t run_doubt_line(const struct run *run)
+{
+    /* The second copy of a record comes before the second samples record that follows it. */
+    const bool both_copies = run->unexplained > 1 || (run->unexplained && run->samples_since < 2);
+
+    return !run->has_end && both_copies && run->samples_since && journal_end(run)
+               ? run->unexplained_line
+               : 0;
 }

@@ -35,6 +35,9 @@ struct journal_entry {
     };
 };
 
+/* Reads or writes the fields that its type is known to have. */
+void wire_journal_entry(struct wire *w, struct journal_entry *e);
+
 /* A sound samples record in the spool. */
 struct chunk {
     uint64_t offset;
@@ -68,9 +71,9 @@ struct run {
 
     GArray *damage; /* struct damage: the first RUN_DAMAGE_LISTED */
     uint64_t damaged_lines, last_line;
-    /* Lines that may have held a newer journal record than any that is known. Once there are two,
-     * so that both copies may be gone, `doubt_line` is where; the end record settles it. */
-    uint64_t unexplained, doubt_line;
+    /* Lost lines that may have held a newer journal record than any that is known, the first of
+     * them, and the samples records that have come since. See run_doubt_line(). */
+    uint64_t unexplained, unexplained_line, samples_since;
 
     GStringChunk *storage; /* what each struct bytes above points into */
     uint64_t stored;       /* about how many bytes the tables take */
@@ -85,12 +88,18 @@ bool run_add(struct run *run, struct bytes record, uint64_t line);
 
 void run_damage(struct run *run, enum damage_kind kind, uint64_t line, uint64_t count);
 
+void totals_add(struct record_totals *sum, const struct record_totals *more);
+
 /* The sums over all CPUs. */
 struct record_totals run_totals(const struct run *run);
 uint64_t run_samples(const struct run *run);
 
 /* How many journal records are known to be missing. */
 uint64_t run_journal_gaps(const struct run *run);
+
+/* A log that is cut off has no count of its journal. Returns the line from which its samples may
+ * depend on a record that is lost in every copy, or 0. */
+uint64_t run_doubt_line(const struct run *run);
 
 static inline struct bytes record_body(struct bytes record)
 {

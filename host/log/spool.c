@@ -39,7 +39,7 @@ static void flush(struct spool *s)
 
 uint64_t spool_append(struct spool *s, struct bytes data)
 {
-    const uint64_t offset = s->flushed + s->tail->len;
+    const uint64_t offset = spool_size(s);
 
     if (!s->error)
         g_byte_array_append(s->tail, data.data, (guint)data.size);
@@ -50,8 +50,11 @@ uint64_t spool_append(struct spool *s, struct bytes data)
 
 void spool_read(const struct spool *s, uint64_t offset, void *data, size_t size)
 {
-    if (offset >= s->flushed)
-        memcpy(data, s->tail->data + (offset - s->flushed), size);
-    else if (pread(s->fd, data, size, (off_t)offset) != (ssize_t)size)
+    const size_t from_file = min_u64(size, s->flushed - min_u64(offset, s->flushed));
+
+    if (from_file && pread(s->fd, data, from_file, (off_t)offset) != (ssize_t)from_file)
         die("cannot read a temporary file back: %s", g_strerror(errno));
+    if (from_file < size)
+        memcpy((uint8_t *)data + from_file, s->tail->data + (offset + from_file - s->flushed),
+               size - from_file);
 }

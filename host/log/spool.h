@@ -19,5 +19,10 @@ void spool_clear(struct spool *s);
 /* Returns the offset at which the bytes can be read. */
 uint64_t spool_append(struct spool *s, struct bytes data);
 
-/* The range must be within one append. Dies if the file cannot be read. */
+static inline uint64_t spool_size(const struct spool *s)
+{
+    return s->flushed + s->tail->len;
+}
+
+/* Dies if the file cannot be read. */
 void spool_read(const struct spool *s, uint64_t offset, void *data, size_t size);

@@ -60,11 +60,16 @@ static void print_machine(struct profile *p, FILE *out)
 
 static void print_event(const struct profile *p, const struct event *e, FILE *out)
 {
+    char rate[40] = "";
+
+    if (e->record->period)
+        g_snprintf(rate, sizeof rate, ", period %" PRIu64, e->record->period);
+    else if (e->record->frequency)
+        g_snprintf(rate, sizeof rate, " at %" PRIu64 " Hz", e->record->frequency);
     if (p->run->header.flags & RUN_COUNTING)
         row(out, "event", "%s: counted %" PRIu64, e->name, e->counted);
     else
-        row(out, "event", "%s, %s %" PRIu64 ": %" PRIu64 " sample%s for %" PRIu64 " %s", e->name,
-            e->record->period ? "period" : "frequency", e->record->period ?: e->record->frequency,
+        row(out, "event", "%s%s: %" PRIu64 " sample%s for %" PRIu64 " %s", e->name, rate,
             e->samples, plural(e->samples), e->count, e->timer ? "ns" : "events");
 }
 

@@ -149,11 +149,11 @@ void caveats_of_log(const struct profile *p, GPtrArray *lines)
             "%" PRIu64 " mapping or name record%s lost in every copy, so samples that may "
             "depend on that are shown as unknown",
             gaps, gaps == 1 ? " is" : "s are");
-    else if (run->doubt_line && !run->has_end)
+    else if (run_doubt_line(run))
         ADD(lines,
             "a mapping or name record may be lost, so samples from line %" PRIu64
             " on are shown without mappings or names",
-            run->doubt_line);
+            run_doubt_line(run));
 }
 
 struct stack_census stack_census(struct profile *p)

@@ -6,8 +6,6 @@
 #include "host/symbols/symtab.h"
 #include "host/util/text.h"
 
-#define BUILD_ID_LIMIT 64 /* bytes */
-
 void code_init(struct code *code, const struct binary_search *search)
 {
     code->search = *search;

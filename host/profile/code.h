@@ -5,6 +5,8 @@
 #include "host/symbols/frame_rule.h"
 #include "host/util/pool.h"
 
+#define BUILD_ID_LIMIT 64 /* bytes */
+
 enum function_kind {
     FUNCTION_NAMED,
     FUNCTION_STRIPPED, /* its extent is known, but not its name */

@@ -39,6 +39,7 @@ struct profile *profile_new(const struct log *log, const struct run *run,
     p->run = run;
     p->clock_hz = run->header.clock_hz ?: LIKELY_CLOCK_HZ;
     p->selected = ALL_EVENTS;
+    p->doubt_line = run_doubt_line(run);
     p->cpus = run->header.cpus;
     for (unsigned cpu = p->cpus; cpu < MAX_CPUS; cpu++)
         if (run->cpus[cpu].chunks || run->cpus[cpu].has_totals)
@@ -79,6 +80,27 @@ int profile_find_event(const struct profile *p, const char *name)
     return found;
 }
 
+static bool same_bytes(struct bytes a, struct bytes b)
+{
+    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+int profile_same_event(const struct profile *p, const struct profile *other, unsigned event)
+{
+    const struct event *e = &other->events[event];
+    const bool same_pmu = same_bytes(p->run->header.source, other->run->header.source);
+
+    /* A raw code means one thing to Intel and another to AMD. */
+    if (!same_pmu && g_regex_match_simple("^r[0-9a-fA-F]+(:|$)", e->name, 0, 0))
+        return -1;
+    if (event < p->event_count && !strcmp(p->events[event].name, e->name))
+        return (int)event;
+    for (unsigned i = 0; i < p->event_count; i++)
+        if (!strcmp(p->events[i].name, e->name))
+            return (int)i;
+    return -1;
+}
+
 double event_scale(const struct event *e)
 {
     return e->running && e->running < e->enabled ? (double)e->enabled / (double)e->running : 1;
@@ -97,9 +119,9 @@ uint64_t profile_end_time(const struct profile *p)
     return max_u64(max_u64(p->run->end.time, p->run->last_time), entry ? entry->stamp.time : 0);
 }
 
-const struct stack *profile_backtrace(struct profile *p, const struct record_backtrace *trace)
+size_t profile_backtrace_words(struct profile *p, const struct record_backtrace *trace,
+                               uint64_t words[STACK_MAX_WORDS])
 {
-    uint64_t words[STACK_MAX_WORDS];
     const size_t count = trace->stack.size / sizeof words[0];
 
     for (size_t i = 0; i < count; i++) {
@@ -108,5 +130,27 @@ const struct stack *profile_backtrace(struct profile *p, const struct record_bac
     }
     tasks_rewind(&p->tasks, NULL, NULL);
     tasks_advance(&p->tasks, trace->time);
+    return count;
+}
+
+const struct stack *profile_backtrace(struct profile *p, const struct record_backtrace *trace)
+{
+    uint64_t words[STACK_MAX_WORDS];
+    const size_t count = profile_backtrace_words(p, trace, words);
+
     return stacks_resolve(&p->stacks, trace->pid, words, count);
+}
+
+GPtrArray *profile_hit_binaries(struct profile *p)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GPtrArray *hit = g_ptr_array_new();
+
+    profile_tallies(p);
+    for (guint i = 0; i < p->run->backtraces->len; i++)
+        profile_backtrace(p, &g_array_index(p->run->backtraces, struct record_backtrace, i));
+    FOR_EACH_ITEM (const struct frame, frame, p->code.frames.items)
+        if (frame->binary && g_hash_table_add(seen, frame->binary))
+            g_ptr_array_add(hit, frame->binary);
+    return hit;
 }

@@ -48,6 +48,7 @@ struct profile {
     struct tasks tasks;
     struct stacks stacks;
     struct pool contexts, tallies, words;
+    uint64_t doubt_line; /* run_doubt_line() */
     bool tallied;
 };
 
@@ -58,6 +59,9 @@ void profile_free(struct profile *p);
 
 /* The index of an event, whose :u or :k may be left out; or -1. */
 int profile_find_event(const struct profile *p, const char *name);
+
+/* The index in `p` of what `other` has as its event `event`; or -1. */
+int profile_same_event(const struct profile *p, const struct profile *other, unsigned event);
 
 static inline bool event_is_selected(const struct profile *p, unsigned event)
 {
@@ -80,6 +84,13 @@ static inline bool profile_is_complete(const struct profile *p)
 
 /* The stack of a backtrace record. Not during a walk. */
 const struct stack *profile_backtrace(struct profile *p, const struct record_backtrace *trace);
+
+/* Its words as they are, and their number. The tasks are left as they were at its time. */
+size_t profile_backtrace_words(struct profile *p, const struct record_backtrace *trace,
+                               uint64_t words[STACK_MAX_WORDS]);
+
+/* Each struct binary that a sample's stack or a backtrace is in. g_ptr_array_unref() it. */
+GPtrArray *profile_hit_binaries(struct profile *p);
 
 /* ---- Samples (walk.c) ---- */
 

@@ -88,11 +88,10 @@ static void update_context(struct profile *p, struct lane *lane, const struct sa
 static void visit_sample(struct profile *p, struct lane *lane, const struct visitor *visitor)
 {
     const struct sample *s = &lane->cursor->decoder.state.last;
-    const struct run *run = p->run;
 
     if (s->time >= p->tasks.next_time)
         tasks_advance(&p->tasks, s->time);
-    if (run->doubt_line && !run->has_end && !p->tasks.next && lane->cursor->line >= run->doubt_line)
+    if (p->doubt_line && !p->tasks.next && lane->cursor->line >= p->doubt_line)
         tasks_forget(&p->tasks, s->time);
     if (!event_is_selected(p, s->event))
         return;

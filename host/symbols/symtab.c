@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "host/symbols/plt.h"
+#include "host/util/pool.h"
 #include "host/util/text.h"
 
 static int compare_starts(const void *a, const void *b)
 {
-    const uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-    return (left > right) - (left < right);
+    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 void ranges_sort(GArray *ranges)

@@ -1,0 +1,280 @@
+#include "host/output/perf_records.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "host/output/synthetic.h"
+#include "host/util/text.h"
+
+#define PERF_RECORD_FINISHED_ROUND 68 /* perf's own: all that follows is later than all before */
+#define ROUND_SAMPLES              4096
+
+struct section {
+    struct profile *profile;
+    FILE *out;
+    uint64_t size, samples;
+    GByteArray *record;
+    struct synthetic synthetic;
+    uint64_t lost[MAX_CPUS]; /* as far as it has been told */
+    uint64_t first_event;
+};
+
+/* What every record ends with, or a sample begins with. */
+struct sample_id {
+    uint32_t pid, tid;
+    uint64_t time, cpu, event;
+};
+
+void pack_text(GByteArray *to, const char *text)
+{
+    const guint length = (guint)strnlen(text, PATH_MAX - 1);
+
+    g_byte_array_append(to, (const uint8_t *)text, length);
+    g_byte_array_append(to, (const uint8_t[8]){0}, 8 - length % 8);
+}
+
+void pack_record_header(GByteArray *to, uint32_t type, unsigned misc)
+{
+    const struct perf_event_header header = {.type = type, .misc = (uint16_t)misc};
+
+    g_byte_array_set_size(to, 0);
+    g_byte_array_append(to, (const uint8_t *)&header, sizeof header);
+}
+
+void pack_record_size(GByteArray *record)
+{
+    ((struct perf_event_header *)record->data)->size = (uint16_t)record->len;
+}
+
+const char *perf_path(struct profile *p, const struct binary *b)
+{
+    const char *unpacked = p->code.search.archive;
+    const bool lasting = b->file && !(unpacked && g_str_has_prefix(b->file, unpacked));
+    const char *path = lasting ? b->file : b->path;
+
+    if (b->anonymous)
+        return *path ? path : "//anon";
+
+    /* Given anything but an absolute path for a kernel, perf would use the host's symbols. */
+    g_autofree char *absolute = g_canonicalize_filename(*path ? path : "/nmiprof-kernel", NULL);
+
+    return code_string(&p->code, absolute);
+}
+
+static void emit(struct section *s)
+{
+    pack_record_size(s->record);
+    s->size += s->record->len;
+    if (s->out)
+        fwrite(s->record->data, 1, s->record->len, s->out);
+}
+
+static void pack_who_and_when(struct section *s, const struct sample_id *id)
+{
+    pack_u32(s->record, id->pid);
+    pack_u32(s->record, id->tid);
+    pack_u64(s->record, profile_nanoseconds(s->profile, id->time));
+    pack_u32(s->record, (uint32_t)id->cpu);
+    pack_u32(s->record, 0);
+}
+
+static void emit_with_id(struct section *s, struct sample_id id)
+{
+    pack_who_and_when(s, &id);
+    pack_u64(s->record, PERF_EVENT_ID(MAX(id.event, s->first_event)));
+    emit(s);
+}
+
+static void emit_mapping(struct section *s, const struct record_mapping *m, const struct binary *b)
+{
+    const unsigned mode =
+        m->pid == PERF_KERNEL_PID ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+
+    pack_record_header(s->record, PERF_RECORD_MMAP2,
+                       mode | (m->prot & MAPPING_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA));
+    pack_u32(s->record, m->pid);
+    pack_u32(s->record, m->tid);
+    pack_u64(s->record, m->start);
+    pack_u64(s->record, m->size);
+    pack_u64(s->record, m->offset);
+    pack_u32(s->record, m->major);
+    pack_u32(s->record, m->minor);
+    pack_u64(s->record, m->inode);
+    pack_u64(s->record, m->generation);
+    pack_u32(s->record, m->prot);
+    pack_u32(s->record, m->flags);
+    pack_text(s->record, perf_path(s->profile, b));
+    emit_with_id(s, (struct sample_id){.pid = m->pid, .tid = m->tid, .time = m->stamp.time});
+}
+
+static void emit_task(struct section *s, uint32_t type, const struct record_task *t)
+{
+    pack_record_header(s->record, type, 0);
+    pack_u32(s->record, t->pid);
+    pack_u32(s->record, t->parent_pid);
+    pack_u32(s->record, t->tid);
+    pack_u32(s->record, t->parent_tid);
+    pack_u64(s->record, profile_nanoseconds(s->profile, t->stamp.time));
+    emit_with_id(s, (struct sample_id){.pid = t->pid, .tid = t->tid, .time = t->stamp.time});
+}
+
+static void emit_entry(void *section, const struct journal_entry *e)
+{
+    struct section *s = section;
+    struct code *code = &s->profile->code;
+
+    if (e->type == RECORD_MAPPING) {
+        emit_mapping(s, &e->mapping,
+                     code_binary(code, e->mapping.path, e->mapping.build_id, false));
+    } else if (e->type == RECORD_FORK || e->type == RECORD_EXIT) {
+        emit_task(s, e->type == RECORD_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT, &e->task);
+    } else if (e->type == RECORD_NAME) {
+        pack_record_header(s->record, PERF_RECORD_COMM,
+                           e->name.exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+        pack_u32(s->record, e->name.pid);
+        pack_u32(s->record, e->name.tid);
+        pack_text(s->record, code_text(code, e->name.name));
+        emit_with_id(
+            s, (struct sample_id){.pid = e->name.pid, .tid = e->name.tid, .time = e->stamp.time});
+    } else if (e->type == RECORD_CGROUP) {
+        pack_record_header(s->record, PERF_RECORD_CGROUP, 0);
+        pack_u64(s->record, e->cgroup.id);
+        pack_text(s->record, code_text(code, e->cgroup.path));
+        emit_with_id(s, (struct sample_id){.time = e->stamp.time});
+    } else if (e->type == RECORD_PART) { /* a later run's tasks need their mappings afresh */
+        synthetic_clear(&s->synthetic);
+        synthetic_init(&s->synthetic);
+    }
+}
+
+static void emit_loss(struct section *s, struct sample_id id, uint64_t lost_so_far)
+{
+    if (lost_so_far <= s->lost[id.cpu])
+        return;
+    pack_record_header(s->record, PERF_RECORD_LOST, 0);
+    pack_u64(s->record, PERF_EVENT_ID(id.event));
+    pack_u64(s->record, lost_so_far - s->lost[id.cpu]);
+    emit_with_id(s, id);
+    s->lost[id.cpu] = lost_so_far;
+}
+
+/* Throttling here lengthens the period and never stops the event, so it ends at once. */
+static void emit_throttle(struct section *s, struct sample_id id)
+{
+    for (uint32_t type = PERF_RECORD_THROTTLE; type <= PERF_RECORD_UNTHROTTLE; type++) {
+        pack_record_header(s->record, type, 0);
+        pack_u64(s->record, profile_nanoseconds(s->profile, id.time));
+        pack_u64(s->record, PERF_EVENT_ID(id.event));
+        pack_u64(s->record, PERF_EVENT_ID(id.event));
+        emit_with_id(s, id);
+    }
+}
+
+static void emit_synthetic_mappings(struct section *s, const struct call *call, struct sample_id id)
+{
+    struct record_mapping m;
+
+    for (; call; call = call->caller)
+        if (synthetic_mapping(&s->synthetic, call->frame,
+                              call->frame->mode == MODE_KERNEL ? PERF_KERNEL_PID : id.pid, id.time,
+                              &m))
+            emit_mapping(s, &m, call->frame->binary);
+}
+
+/* perf names a return address as it stands, which after a call that never returns is the next
+ * function. The byte before it is always the caller's. */
+static void pack_callchain(GByteArray *record, const struct call *call)
+{
+    uint64_t chain[2 * STACK_MAX_WORDS + 1], context = 0;
+    size_t count = 1;
+
+    for (; call && count + 2 <= COUNT_OF(chain); call = call->caller) {
+        const struct frame *frame = call->frame;
+        const uint64_t own = frame->mode == MODE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+
+        if (own != context)
+            chain[count++] = context = own;
+        chain[count++] = min_u64(frame->address - frame->in_call, PERF_CONTEXT_MAX - 1);
+    }
+    chain[0] = count - 1;
+    g_byte_array_append(record, (const uint8_t *)chain, (guint)(count * sizeof chain[0]));
+}
+
+static void emit_sample(void *section, const struct visit *v)
+{
+    struct section *s = section;
+    const struct sample *sample = v->sample;
+    const struct call *leaf = visit_stack(s->profile, v)->leaf;
+    const struct sample_id id = {sample->pid, sample->tid, sample->time, v->context->cpu,
+                                 sample->event};
+
+    emit_loss(s, id, v->cursor->header.lost_overflow);
+    if (s->profile->tasks.indexed)
+        emit_synthetic_mappings(s, leaf, id);
+    pack_record_header(s->record, PERF_RECORD_SAMPLE,
+                       leaf->frame->mode == MODE_KERNEL ? PERF_RECORD_MISC_KERNEL
+                                                        : PERF_RECORD_MISC_USER);
+    pack_u64(s->record, PERF_EVENT_ID(id.event));
+    pack_u64(s->record, leaf->frame->address);
+    pack_who_and_when(s, &id);
+    pack_u64(s->record, v->count);
+    pack_callchain(s->record, leaf);
+    pack_u64(s->record, sample->cgroup);
+    emit(s);
+    if (sample->throttled)
+        emit_throttle(s, id);
+    if (++s->samples % ROUND_SAMPLES == 0) {
+        pack_record_header(s->record, PERF_RECORD_FINISHED_ROUND, 0);
+        emit(s);
+    }
+}
+
+static void emit_beginning(struct section *s)
+{
+    const struct record_run *h = &s->profile->run->header;
+    const struct record_mapping text = {.pid = PERF_KERNEL_PID,
+                                        .start = h->text_start,
+                                        .size = h->text_size,
+                                        .offset = h->text_offset,
+                                        .prot = MAPPING_READ | MAPPING_EXEC,
+                                        .flags = MAPPING_PRIVATE};
+
+    if (text.size && !s->profile->tasks.indexed)
+        emit_mapping(s, &text, s->profile->tasks.kernel);
+    emit_entry(s, &(struct journal_entry){.type = RECORD_CGROUP,
+                                          .cgroup = {.id = ROOT_CGROUP, .path = bytes_of("/")}});
+}
+
+static void emit_ending(struct section *s)
+{
+    const struct profile *p = s->profile;
+
+    for (unsigned cpu = 0; cpu < p->cpus; cpu++) {
+        const struct run_cpu *c = &p->run->cpus[cpu];
+        const struct sample_id id = {
+            .time = profile_end_time(p), .cpu = cpu, .event = s->first_event};
+        const uint64_t lost =
+            c->totals.lost_overflow + (c->totals.sent - min_u64(c->totals.sent, c->decoded));
+
+        emit_loss(s, id, lost);
+        if (lost) {
+            pack_record_header(s->record, PERF_RECORD_LOST_SAMPLES, 0);
+            pack_u64(s->record, lost);
+            emit_with_id(s, id);
+        }
+    }
+}
+
+uint64_t perf_records_write(struct profile *p, FILE *out)
+{
+    g_autoptr(GByteArray) record = g_byte_array_new();
+    struct section s = {.profile = p, .out = out, .record = record};
+
+    s.first_event = (uint64_t)MAX(p->selected, 0);
+    synthetic_init(&s.synthetic);
+    emit_beginning(&s);
+    profile_walk(p, &(struct visitor){emit_sample, emit_entry, &s});
+    emit_ending(&s);
+    synthetic_clear(&s.synthetic);
+    return s.size;
+}

@@ -1,0 +1,197 @@
+#include "host/profile/compare.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The chance that sampling alone makes the total look larger; and again, any of the functions. */
+#define FALSE_ALARM_CHANCE 0.001
+
+/* What one CPU's previous sample was. */
+struct previous {
+    struct change *change;
+    double count;
+    uint64_t nanoseconds;
+};
+
+struct survey {
+    struct comparison *comparison;
+    enum side side;
+    struct previous cpus[MAX_CPUS];
+};
+
+static bool has_binary(const struct profile *p, const struct binary *b)
+{
+    return b->build_id && g_hash_table_contains(p->code.binary_index, b->build_id);
+}
+
+/* Compilers number their clones of a function afresh in each build, and code without a name has
+ * only its address, which means nothing in another build. */
+static char *lasting_name(const struct comparison *c, const struct function *f)
+{
+    static const char *const clones[] = {".constprop.", ".isra.", ".part.",
+                                         ".cold",       ".llvm.", ".lto_priv."};
+
+    if (f->kind == FUNCTION_ADDRESS ||
+        (f->kind == FUNCTION_STRIPPED &&
+         !(has_binary(c->profiles[OLD], f->binary) && has_binary(c->profiles[NEW], f->binary))))
+        return g_strdup("[unnamed code]");
+    if (f->kind == FUNCTION_STRIPPED) {
+        const struct binary *old =
+            g_hash_table_lookup(c->profiles[OLD]->code.binary_index, f->binary->build_id);
+
+        return g_strconcat(old->name, strrchr(f->name, '+'), NULL);
+    }
+
+    char *name = g_strdup(f->name);
+
+    for (size_t i = 0; i < COUNT_OF(clones); i++) {
+        char *suffix = strstr(name + 1, clones[i]);
+
+        if (suffix)
+            *suffix = '\0';
+    }
+    return name;
+}
+
+struct change *comparison_find(struct comparison *c, const struct function *f)
+{
+    struct change *change = g_hash_table_lookup(c->functions, f);
+
+    if (!change) {
+        g_autofree char *name = lasting_name(c, f);
+        const struct change key = {.name = code_string(&c->profiles[NEW]->code, name),
+                                   .kernel = f->kernel};
+
+        change = pool_get(&c->changes, &key, NULL);
+        change->function = change->function ?: f;
+        g_hash_table_insert(c->functions, (void *)f, change);
+    }
+    return change;
+}
+
+/* Samples come at even steps, so a count is uncertain only where its code begins or ends between
+ * two of them. This is the successive-differences estimate of systematic sampling. */
+static void add_edge(struct change *change, enum side side, double count)
+{
+    change->variance[side] += count * count / 2;
+}
+
+static void end_stretch(struct survey *s, struct previous *previous)
+{
+    if (previous->change) {
+        add_edge(previous->change, s->side, previous->count);
+        add_edge(&s->comparison->total, s->side, previous->count);
+    }
+    previous->change = NULL;
+}
+
+/* The timer's period is dithered, which would add a random walk to every count. The time since the
+ * previous sample has none, unless the CPU was idle or sampling paused in between. */
+static double count_of(struct survey *s, const struct visit *v, const struct event *e)
+{
+    struct previous *previous = &s->cpus[v->context->cpu];
+    const uint64_t now = profile_nanoseconds(s->comparison->profiles[s->side], v->sample->time);
+    const double interval = (double)(now - previous->nanoseconds), nominal = (double)v->count;
+
+    previous->nanoseconds = now;
+    if (!e->timer)
+        return nominal * event_scale(e);
+    if (fabs(interval - nominal) > (double)v->sample->period / 2)
+        end_stretch(s, previous);
+    return previous->change ? interval : nominal;
+}
+
+static void survey_sample(void *survey, const struct visit *v)
+{
+    struct survey *s = survey;
+    struct comparison *c = s->comparison;
+    struct profile *p = c->profiles[s->side];
+
+    if (v->sample->event != c->events[s->side])
+        return;
+
+    const struct event *e = &p->events[v->sample->event];
+    const double count = count_of(s, v, e);
+    /* A multiplexed event saw only a random part of the run. */
+    const double variance = count * count * (1 - 1 / event_scale(e));
+    struct previous *previous = &s->cpus[v->context->cpu];
+    struct change *change =
+        comparison_find(c, frame_function(&p->code, visit_stack(p, v)->leaf->frame));
+    struct change *const both[] = {change, &c->total};
+
+    if (previous->change != change) {
+        add_edge(previous->change ?: &c->total, s->side, count);
+        add_edge(change, s->side, count);
+    }
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        both[i]->samples[s->side]++;
+        both[i]->count[s->side] += count;
+        both[i]->variance[s->side] += variance;
+    }
+    previous->change = change;
+    previous->count = count;
+}
+
+/* How many standard deviations a normal variable exceeds with that chance. */
+static double deviations_for(double chance)
+{
+    double low = 0, high = 40;
+
+    for (int i = 0; i < 50; i++) {
+        const double middle = (low + high) / 2;
+
+        *(erfc(middle / M_SQRT2) / 2 > chance ? &low : &high) = middle;
+    }
+    return high;
+}
+
+/* The chance of a false alarm is shared out by size, which leaves most to the hot functions. */
+static void set_error(struct change *change, const struct change *total)
+{
+    const double share =
+        (change->count[OLD] + change->count[NEW]) / fmax(total->count[OLD] + total->count[NEW], 1);
+
+    change->error = deviations_for(FALSE_ALARM_CHANCE * share) *
+                    sqrt(change->variance[OLD] + change->variance[NEW]);
+}
+
+static int compare_changes(const void *a, const void *b)
+{
+    const struct change *left = *(struct change *const *)a, *right = *(struct change *const *)b;
+    const double by_change = fabs(growth(right)) - fabs(growth(left));
+
+    return (by_change > 0) - (by_change < 0)
+               ?: compare_u64(right->samples[NEW], left->samples[NEW])
+               ?: strcmp(left->name, right->name);
+}
+
+void comparison_init(struct comparison *c, struct profile *const profiles[SIDES],
+                     const unsigned events[SIDES])
+{
+    *c = (struct comparison){.profiles = {profiles[OLD], profiles[NEW]},
+                             .events = {events[OLD], events[NEW]},
+                             .total.name = "the total",
+                             .functions = g_hash_table_new(NULL, NULL)};
+    POOL_INIT(&c->changes, struct change, function);
+    for (int side = 0; side < SIDES; side++) { /* this makes each profile's binaries known */
+        tasks_rewind(&profiles[side]->tasks, NULL, NULL);
+        tasks_advance(&profiles[side]->tasks, UINT64_MAX);
+    }
+    for (int side = SIDES; side--;) { /* the new build first, so that it represents each change */
+        struct survey s = {.comparison = c, .side = (enum side)side};
+
+        profile_walk(profiles[side], &(struct visitor){.sample = survey_sample, .data = &s});
+        for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
+            end_stretch(&s, &s.cpus[cpu]);
+    }
+    set_error(&c->total, &c->total);
+    FOR_EACH_ITEM (struct change, change, c->changes.items)
+        set_error(change, &c->total);
+    g_ptr_array_sort(c->changes.items, compare_changes);
+}
+
+void comparison_clear(struct comparison *c)
+{
+    g_hash_table_unref(c->functions);
+    pool_clear(&c->changes);
+}
