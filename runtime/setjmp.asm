@@ -34,7 +34,7 @@ __sigsetjmp:
     save    rax, 56
     xor     eax, eax
     ret
-endfunction
+endleaf
 
 function longjmp
 _longjmp:

@@ -141,4 +141,4 @@ idle_halt_instruction:
     hlt
     cli
     ret
-endfunction
+endleaf

@@ -7,36 +7,41 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 struct stack_reader {
-    const struct unwind_space *space;
-    uint64_t page;  /* the window's address */
+    struct unwind_space *space;
+    uint64_t low;   /* nothing below this is read, nor beyond the space's reach from it */
+    uint64_t page;  /* the window's address, or NO_PAGE */
     uintptr_t view; /* add this to an address in the window to get a pointer */
 };
 
-#define NO_PAGE UINT64_C(1)
+#define NO_PAGE (PAGE_SIZE / 2) /* no address, masked, is this */
+
+/* The physical address of a page that may be read, or NOT_MAPPED. */
+uint64_t space_find_page(struct unwind_space *space, uint64_t page);
+
+/* The same, but in a few steps if the page shares its table with the last one. */
+ALWAYS_INLINE uint64_t space_page(struct unwind_space *space, uint64_t page)
+{
+    if (LIKELY(page >> LEVEL_2M == space->region)) {
+        const uint64_t entry = space->table[page >> LEVEL_4K & (PTE_COUNT - 1)];
+
+        if (LIKELY((entry & (PTE_P | PTE_US)) == (PTE_P | PTE_US))) {
+            return entry & PTE_ADDRESS;
+        }
+    }
+    return space_find_page(space, page);
+}
 
 /* Moves the window onto `address`. */
-ALWAYS_INLINE bool reader_look_at(struct stack_reader *r, uint64_t address)
+bool reader_look_at(struct stack_reader *r, uint64_t address);
+
+/* Reads an aligned word of 4 or 8 bytes. Another CPU may be changing it, so it is loaded once. */
+ALWAYS_INLINE bool reader_load(struct stack_reader *r, uint64_t address, unsigned size,
+                               uint64_t *value)
 {
-    const uint64_t page = align_down(address, PAGE_SIZE);
-
-    if (page == r->page)
-        return true;
-
-    const uint64_t physical = page_translate(r->space->root, page, r->space->required);
-
-    if (physical >= direct_map_end)
+    if (UNLIKELY(address < r->low || (address & ~(PAGE_SIZE - size)) != r->page) &&
+        (address % size || !reader_look_at(r, address)))
         return false;
-    r->page = page;
-    r->view = (uintptr_t)virtual_of(physical) - page;
+    *value = size == 8 ? *(const volatile uint64_t *)(r->view + address)
+                       : *(const volatile uint32_t *)(r->view + address);
     return true;
 }
-
-/* The stack may be another CPU's to change, so each word is loaded once. */
-ALWAYS_INLINE uint64_t load_word(uintptr_t at, unsigned size)
-{
-    return size == 8 ? *(const volatile uint64_t *)at : *(const volatile uint32_t *)at;
-}
-
-/* Reads an aligned word of 4 or 8 bytes that lies in [low, top). */
-bool reader_load(struct stack_reader *r, uint64_t address, uint64_t low, unsigned size,
-                 uint64_t *value);

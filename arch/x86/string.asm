@@ -18,7 +18,7 @@ function memmove
     rep movsb
     cld
     ret
-endfunction
+endleaf
 
 ; void *memcpy(void *to, const void *from, size_t size). By words, as emulators go step by step.
 function memcpy
@@ -30,7 +30,7 @@ function memcpy
     and     ecx, 7
     rep movsb
     ret
-endfunction
+endleaf
 
 ; void *memset(void *to, int byte, size_t size)
 function memset
@@ -46,7 +46,7 @@ function memset
     rep stosb
     mov     rax, r8
     ret
-endfunction
+endleaf
 
 ; int memcmp(const void *a, const void *b, size_t size)
 function memcmp
@@ -62,7 +62,7 @@ function memcmp
     jz      .next
 .done:
     ret
-endfunction
+endleaf
 
 ; size_t strlen(const char *text)
 function strlen
@@ -72,7 +72,7 @@ function strlen
     cmp     byte [rdi + rax], 0
     jne     .next
     ret
-endfunction
+endleaf
 
 ; int strcmp(const char *a, const char *b)
 function strcmp
@@ -87,4 +87,4 @@ function strcmp
     jnz     .next
 .done:
     ret
-endfunction
+endleaf

@@ -9,11 +9,20 @@
 #include "lib/stack.h"
 
 /* The memory that a walk may read: the pages under `root` that have the `required` bits, from
- * the stack pointer up to `top`. The caller sees to it that this range is canonical or empty. */
+ * the stack pointer up to `reach` bytes above it, and below `top`, which is page-aligned. */
 struct unwind_space {
-    uint64_t root, required, top;
+    uint64_t root, required, top, reach;
     const struct code_map *code;
+    /* The last page table that was used, and which 2 MiB it maps. Start with NO_REGION, and do
+     * not free the table while this is in use. */
+    uint64_t region;
+    const volatile uint64_t *table;
 };
+
+#define NO_REGION UINT64_MAX
+
+/* unwind_fp() may write this many words past its last frame. */
+#define UNWIND_SLACK 512
 
 /* A walk writes this, then the hints, then the return addresses from the innermost out. Hints
  * and return addresses are as they were found, and need not point at code. */
@@ -32,7 +41,7 @@ static inline const uint64_t *segment_end(const struct unwind_segment *segment)
 }
 
 /* Each fills in a segment, whose mode is set, with at most `max_frames` return addresses. */
-typedef void unwinder(const struct unwind_space *space, const struct trap_frame *registers,
+typedef void unwinder(struct unwind_space *space, const struct trap_frame *registers,
                       uint64_t max_frames, struct unwind_segment *out);
 
 unwinder unwind_fp;  /* along saved frame pointers, which must be aligned and rise strictly */

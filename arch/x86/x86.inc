@@ -31,6 +31,22 @@ EFER_LME    equ 1 << 8
     %pop
 %endmacro
 
+; Ends a function that never moves RSP, and says so in .eh_frame, which nasm does not write.
+%macro endleaf 0
+    section .eh_frame progbits alloc noexec nowrite align=8
+%%cie:
+    dd      20, 0                           ; length; CIE id
+    db      1, "zR", 0, 1, 0x78, 16         ; version; code and data factors 1 and -8; RIP
+    db      1, 0x1b                         ; addresses are PC-relative, 4 bytes
+    db      0x0c, 7, 8, 0x90, 1, 0, 0       ; CFA = RSP + 8; RIP is saved at CFA - 8
+    dd      20, 28                          ; length; back to the CIE
+    dd      %$name - $
+    dd      %{$name}.end - %$name
+    dq      0                               ; nothing changes
+    section .text
+    endfunction
+%endmacro
+
 ; Turns on paging and long mode, from real or protected mode. EAX holds the PML4's address.
 %macro enter_long_mode 0
     mov     cr3, eax

@@ -131,8 +131,11 @@ void sampler_release(void)
 
 void sampler_switch(const struct sample_task *task)
 {
+    struct sampler *s = this_sampler();
+
     atomic_signal_fence(memory_order_release); /* the task first; pairs with this CPU's NMI */
-    this_sampler()->task = task ? task : &no_task;
+    s->task = task ? task : &no_task;
+    s->user_space = trace_user_space(s->task);
 }
 
 static void note_backtrace(struct sampler *s, const struct trap_frame *frame, const char *cause)

@@ -41,6 +41,7 @@ struct sampler {
     struct counter counters[MAX_EVENTS];
     uint64_t stray_nmis, throttles;
 
+    struct unwind_space user_space; /* the task's; only for samples in ring 3 */
     struct ring ring;
     volatile uint64_t watermark; /* words in use at which the NMI asks for a drain */
     atomic_bool drain_requested;

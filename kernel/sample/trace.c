@@ -31,42 +31,30 @@ struct code_map *sampler_code_map(uint32_t pid)
     return process_code[pid];
 }
 
-static uint64_t stack_reach(uint64_t sp)
+struct unwind_space trace_user_space(const struct sample_task *task)
 {
-    if (sp < USER_END)
-        return min_u64(sp + STACK_REACH, USER_END);
-    return sp < DIRECT_MAP ? 0 : sp + min_u64(STACK_REACH, ~sp);
+    return (struct unwind_space){.root = task->user_root,
+                                 .required = PTE_P | PTE_US,
+                                 .top = task->user_root ? USER_END : 0,
+                                 .reach = STACK_REACH,
+                                 .code = task->user_root ? task->user_code : &image_code,
+                                 .region = NO_REGION};
 }
 
 static void take_kernel(const struct trace_method *method, const struct sample_task *task,
                         const struct trap_frame *frame, struct unwind_segment *out)
 {
     const bool on_task_stack = frame->rsp >= task->stack_low && frame->rsp < task->stack_top;
-    const struct unwind_space space = {
-        .root = read_cr3(),
-        .required = PTE_P,
-        .top = on_task_stack ? task->stack_top : stack_reach(frame->rsp),
-        .code = &image_code,
-    };
+    struct unwind_space space = {.root = read_cr3(),
+                                 .required = PTE_P,
+                                 .top = on_task_stack ? task->stack_top : -PAGE_SIZE,
+                                 .reach = STACK_REACH,
+                                 .code = &image_code,
+                                 .region = NO_REGION};
 
     *out = (struct unwind_segment){.mode = MODE_KERNEL, .end = STACK_ROOT, .pc = frame->rip};
     if (!in_entry_text(frame->rip)) /* where RBP and RSP may still be the user's */
         method->unwind(&space, frame, method->max_stack - 1, out);
-}
-
-static void take_user(const struct trace_method *method, const struct sample_task *task,
-                      const struct trap_frame *frame, uint64_t max_frames,
-                      struct unwind_segment *out)
-{
-    const struct unwind_space space = {
-        .root = task->user_root,
-        .required = PTE_P | PTE_US,
-        .top = frame->rsp < USER_END ? stack_reach(frame->rsp) : 0,
-        .code = task->user_code,
-    };
-
-    out->mode = (uint16_t)frame->cs == USER32_CS ? MODE_USER32 : MODE_USER;
-    method->unwind(&space, frame, max_frames, out);
 }
 
 uint64_t *trace_take(const struct trace_method *method, const struct sample_task *task,
@@ -91,7 +79,11 @@ uint64_t *trace_take(const struct trace_method *method, const struct sample_task
         segment = (struct unwind_segment *)segment_end(segment);
         frame = &user;
     }
-    take_user(method, task, frame, room - 1, segment);
+
+    struct unwind_space space = trace_user_space(task);
+
+    segment->mode = (uint16_t)frame->cs == USER32_CS ? MODE_USER32 : MODE_USER;
+    method->unwind(&space, frame, room - 1, segment);
     *aborted |= segment->end == STACK_CUT;
     return (uint64_t *)segment_end(segment);
 }

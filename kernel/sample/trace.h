@@ -13,6 +13,9 @@ struct trace_method {
 /* Describes the image's code. `table` may be empty; returns false if it is damaged. */
 bool trace_init(struct bytes table);
 
+/* What a walk of this task's user stack may read. */
+struct unwind_space trace_user_space(const struct sample_task *task);
+
 /* Writes the trace of `task` at `frame`, at most RING_MAX_TRACE words, and returns its end. Sets
  * `*aborted` if a walk was cut short. Context: any, NMI included. */
 uint64_t *trace_take(const struct trace_method *method, const struct sample_task *task,
