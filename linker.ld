@@ -15,7 +15,6 @@ PHDRS
     text    PT_LOAD FLAGS(5);
     rodata  PT_LOAD FLAGS(4);
     data    PT_LOAD FLAGS(6);
-    bss     PT_LOAD FLAGS(6);
     note    PT_NOTE FLAGS(4);
     tls     PT_TLS  FLAGS(4);
 }
@@ -62,9 +61,10 @@ SECTIONS
         QUAD(ADDR(.tbss) + SIZEOF(.tbss) - ADDR(.tdata)) QUAD(MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)))
     } :data
 
-    /* The loader clears this. Sections that are not named above land before it. */
+    /* The loader clears this. Sections that are not named above land before it. In a segment of
+     * its own it would get file offset 0, and perf would take its symbols for the code's. */
     __load_end = .;
-    .bss : ALIGN(4K) { *(.bss .bss.* COMMON) } :bss
+    .bss : ALIGN(4K) { *(.bss .bss.* COMMON) } :data
     __image_end = ALIGN(4K);
 
     /DISCARD/ : { *(.note.gnu.property .note.GNU-stack .note.ABI-tag .note.stapsdt .sframe) }

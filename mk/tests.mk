@@ -24,3 +24,8 @@ test-pmu-ready: test-programs
 lint-ready: all
 	@KERNEL_FLAGS='$(KERNEL_LINT_FLAGS)' RUNTIME_FLAGS='$(RUNTIME_LINT_FLAGS)' \
 	    HOST_FLAGS='$(filter-out -ffile-prefix-map%,$(HOST_FLAGS)) -Iinclude' scripts/lint $(FILES)
+
+# Makes logs from descriptions, for the tests of the readers.
+test-programs: build/mklog
+build/mklog: $(addprefix build/host/,tests/tools/mklog.o $(filter-out host/main.o,$(HOST_OBJECTS)))
+	$(call show,LD) $(CC) -o $@ $^ $(HOST_LIBS)

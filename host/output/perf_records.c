@@ -7,6 +7,7 @@
 #include "host/util/text.h"
 
 #define PERF_RECORD_FINISHED_ROUND 68 /* perf's own: all that follows is later than all before */
+#define NO_CODE_ADDRESS            UINT64_C(0xfffe000000000000) /* not canonical, and no BINARY_WORD */
 #define ROUND_SAMPLES              4096
 
 struct section {
@@ -85,7 +86,7 @@ static void emit_with_id(struct section *s, struct sample_id id)
     emit(s);
 }
 
-static void emit_mapping(struct section *s, const struct record_mapping *m, const struct binary *b)
+static void emit_mapping(struct section *s, const struct record_mapping *m, const char *path)
 {
     const unsigned mode =
         m->pid == PERF_KERNEL_PID ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
@@ -103,7 +104,7 @@ static void emit_mapping(struct section *s, const struct record_mapping *m, cons
     pack_u64(s->record, m->generation);
     pack_u32(s->record, m->prot);
     pack_u32(s->record, m->flags);
-    pack_text(s->record, perf_path(s->profile, b));
+    pack_text(s->record, path);
     emit_with_id(s, (struct sample_id){.pid = m->pid, .tid = m->tid, .time = m->stamp.time});
 }
 
@@ -124,8 +125,9 @@ static void emit_entry(void *section, const struct journal_entry *e)
     struct code *code = &s->profile->code;
 
     if (e->type == RECORD_MAPPING) {
-        emit_mapping(s, &e->mapping,
-                     code_binary(code, e->mapping.path, e->mapping.build_id, false));
+        const struct binary *b = code_binary(code, e->mapping.path, e->mapping.build_id, false);
+
+        emit_mapping(s, &e->mapping, perf_path(s->profile, b));
     } else if (e->type == RECORD_FORK || e->type == RECORD_EXIT) {
         emit_task(s, e->type == RECORD_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT, &e->task);
     } else if (e->type == RECORD_NAME) {
@@ -178,7 +180,7 @@ static void emit_synthetic_mappings(struct section *s, const struct call *call, 
         if (synthetic_mapping(&s->synthetic, call->frame,
                               call->frame->mode == MODE_KERNEL ? PERF_KERNEL_PID : id.pid, id.time,
                               &m))
-            emit_mapping(s, &m, call->frame->binary);
+            emit_mapping(s, &m, perf_path(s->profile, call->frame->binary));
 }
 
 /* perf names a return address as it stands, which after a call that never returns is the next
@@ -229,18 +231,24 @@ static void emit_sample(void *section, const struct visit *v)
     }
 }
 
+/* perf wants one mapping for Linux, and would give it the symbols of the host's; so that one holds
+ * no code. The image goes as a module, whose mapping must begin where its file does. */
 static void emit_beginning(struct section *s)
 {
     const struct record_run *h = &s->profile->run->header;
-    const struct record_mapping text = {.pid = PERF_KERNEL_PID,
-                                        .start = h->text_start,
-                                        .size = h->text_size,
-                                        .offset = h->text_offset,
-                                        .prot = MAPPING_READ | MAPPING_EXEC,
-                                        .flags = MAPPING_PRIVATE};
+    struct record_mapping m = {.pid = PERF_KERNEL_PID,
+                               .start = NO_CODE_ADDRESS,
+                               .size = 1,
+                               .offset = NO_CODE_ADDRESS,
+                               .prot = MAPPING_READ | MAPPING_EXEC,
+                               .flags = MAPPING_PRIVATE};
 
-    if (text.size && !s->profile->tasks.indexed)
-        emit_mapping(s, &text, s->profile->tasks.kernel);
+    emit_mapping(s, &m, "[kernel.kallsyms]_text");
+    m.start = h->text_start - h->text_offset;
+    m.size = h->text_offset + h->text_size;
+    m.offset = 0;
+    if (h->text_size && !s->profile->tasks.indexed)
+        emit_mapping(s, &m, perf_path(s->profile, s->profile->tasks.kernel));
     emit_entry(s, &(struct journal_entry){.type = RECORD_CGROUP,
                                           .cgroup = {.id = ROOT_CGROUP, .path = bytes_of("/")}});
 }
