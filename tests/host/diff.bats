@@ -1,0 +1,56 @@
+# diff, and its gate.
+load logs
+
+# profile PROGRAM HOT COLD [ROUNDS]: so many samples in each function, in as many turns.
+profile() {
+    {
+        lines "run 1 cfi cycles" "load 1 $BIAS $1"
+        for ((round = 0; round < ${4:-1}; round++)); do
+            lines "samples $2 user: main+9 hot" "samples $3 user: main+9 cold"
+        done
+        echo end
+    } | mklog
+}
+
+@test "the gate names a function that grew by 3% in another build, though the total did not" {
+    compile rebuilt app.c -DPADDING
+    profile "$APP" 500 500 4 >old
+    profile rebuilt 515 485 4 >new
+    run -1 --separate-stderr nmiprof diff old new --fail-above 2 --flamegraph x.svg
+    contains "$output" "!       2000000       2060000        +60000    +3.00%"
+    # shellcheck disable=SC2154 # run sets it
+    equal "${stderr%% (*}" "nmiprof: above the limit of 2%: hot grew by 3.00% in cycles"
+    contains "$(xmllint --xpath 'string(/)' x.svg)" "hot (2060 samples, 51.50%; from 2000000 to 2060000 events)"
+    nmiprof diff old new --fail-above 3.5%
+    equal "$(nmiprof diff old new --json | jq -c '.events[0].rows | map([.sym, .change, .old.percent])')" \
+        '[["hot",60000,50],["cold",-60000,50]]'
+}
+
+@test "the gate fires on the total when shares stay the same" {
+    profile "$APP" 100 100 >old
+    profile "$APP" 103 103 >new
+    run -1 nmiprof diff old new --fail-above 2
+    contains "$output" "the total grew by 3.00%"
+    nmiprof diff new old --fail-above 0
+}
+
+@test "growth within the sampling error passes: the same counts, in fine-grained code" {
+    for side in "2000 old" "2060 new"; do
+        lines "run 1 cfi cycles" "load 1 $BIAS $APP" "mix 2000 1 hot cold" \
+            "samples $((${side% *} - 2000)) user: hot" "samples $((2060 - ${side% *})) user: cold" end |
+            mklog >"${side#* }"
+    done
+    # 60 samples more is 6%, but hot's 1,000 vary by 22 in each log.
+    nmiprof diff old new --fail-above 2 --json >result
+    between "$(jq '.events[0].rows[] | select(.sym == "hot") | .error' result)" 90000 120000
+}
+
+@test "the gate refuses what it cannot judge" {
+    profile "$APP" 100 100 >old
+    lines "run 1 cfi cycles" "samples 5 user: 0x10" "lost 9" end | mklog >lossy
+    lines "run 1 cfi branches" "samples 5 user: 0x10" end | mklog >other
+    run -1 nmiprof diff old lossy --fail-above 2
+    contains "$output" "cannot judge lossy: it has lost samples"
+    refuses 1 "cannot compare different events" diff old other
+    refuses 2 "--fail-above takes a percentage" diff old old --fail-above lots
+}

@@ -1,0 +1,225 @@
+# Exports, as their own readers see them; and inject, merge and archive.
+load logs
+
+# perf_rows KEY [OPTIONS]: as `rows`, from perf. It must have nothing to warn of.
+perf_rows() {
+    HOME=$PWD perf report -i perf.data --stdio --no-children -g none -t, -F "sample,$1" "${@:2}" 2>perf.err |
+        awk -F, '!/^#/ && NF { gsub(/ |\[[.k]\]/, ""); sub(/^0x0*/, "0x", $2); print $2, $1 }' | sort
+    cat perf.err
+}
+
+@test "perf agrees on every count, before and after inject" {
+    typical >plain
+    nmiprof inject -i plain --sample-buildids -o injected
+    for log in plain injected; do
+        nmiprof export -i $log --format perf -o perf.data
+        for key in sym dso comm cgroup; do
+            equal "$(perf_rows $key)" "$(rows $key -i $log)"
+        done
+        equal "$(HOME=$PWD perf script -i perf.data -F ip,sym --no-inline | awk -v RS= '
+            { s = $NF; for (i = NF - 2; i > 0; i -= 2) s = s ";" $i; n[s]++ }
+            END { for (s in n) print s, n[s] }' | sed 's/\[unknown\]/0x1234/' | sort)" \
+            "$(folded -i $log | sort)"
+    done
+    contains "$(perf buildid-list -i perf.data)" "$(info .build_id plain) "
+}
+
+@test "perf sees events, tasks, protection, loss and throttling" {
+    mklog >nmiprof.log <<EOF
+run 1 cfi cpu-clock r1a8
+name 1 app
+map 1 0x1000 0x1000 3 1 /data
+fork 1 2 1
+throttle
+samples 99 user: 0x10
+lost 2
+on 0 1 2 1 1 10
+samples 5 user: 0x10
+end
+EOF
+    nmiprof export --format perf 2>/dev/null | cat >perf.data
+    equal "$(perf evlist -i perf.data)" "$(lines cpu-clock r1a8)"
+    text=$(perf script -i perf.data --show-mmap-events --show-task-events --show-lost-events 2>&1)
+    for part in "rw-s /data" "PERF_RECORD_FORK(1:2):(1:1)" "PERF_RECORD_COMM: app:1/1" "LOST lost 2"; do
+        contains "$text" "$part"
+    done
+    equal "$(grep -c ' cpu-clock:' <<<"$text") $(grep -c ' r1a8:' <<<"$text")" "99 5"
+    contains "$(perf report -i perf.data --stats 2>&1)" " THROTTLE events:          1"
+    contains "$(perf report -i perf.data --stdio 2>&1)" "Total Lost Samples: 2"
+}
+
+pprof() {
+    HOME=$PWD go tool pprof -sample_index=samples -nodefraction=0 "$@" x.pb.gz
+}
+
+@test "pprof agrees on every count, and has lines, inlined frames and labels" {
+    typical >nmiprof.log
+    nmiprof export --format pprof -o x.pb.gz
+    top() { pprof -top "$@" | awk '$2 ~ /[0-9]%$/ && $1 { print $6, $1 }' | sort; }
+    equal "$(top -noinlines)" "$(rows sym)"
+    equal "$(top)" "$(rows sym --inline)"
+    equal "$(top -tagfocus=cpu=^1$ -tagfocus=thread=app -tagfocus=tid=^3$)" "cold 200"
+    raw=$(pprof -raw)
+    for part in "cgroup:[/jobs/a] cpu:[1]" "app.c:10" "$(info .build_id)" "cycles/count"; do
+        contains "$raw" "$part"
+    done
+}
+
+# browse SCRIPT: loads x.html, runs the script in it, and prints what that passes to say().
+browse() {
+    {
+        cat x.html
+        echo "<pre id=said></pre><script>const say = (x) => said.append(x + '\n');
+              const frames = () => [...document.querySelectorAll('.frame')];
+              const named = (name) => frames().find((f) => f.textContent === name);
+              const set = (id, value, event) => { \$(id).value = value; \$(id).dispatchEvent(new Event(event)); };
+              $1</script>"
+    } >test.html
+    HOME=$PWD timeout 120 chromium --headless --no-sandbox --disable-gpu --no-first-run \
+        --disable-background-networking --disable-component-update --host-resolver-rules='MAP * ~NOTFOUND' \
+        --window-size=1200,800 --dump-dom "file://$PWD/test.html" 2>/dev/null |
+        sed -n '/<pre id="said">/,/<\/pre>/p' | sed 's/.*<pre id="said">//; /^<\/pre>/,$d'
+}
+
+@test "the page zooms, searches and filters, and its names stay text" {
+    mklog >nmiprof.log <<EOF
+kernel $ROOT/build/nmiprof.elf
+fallback "</script><img src=x>"
+run 2 cfi cpu-clock branches
+cgroup 2 /a
+load 1 $BIAS $FRAMES
+samples 500 user: in_main framed
+samples 200 user:cut odd
+samples 100 user: in_main caller kernel: line_crc
+on 1 1 2 2 0 1000
+samples 200 user: in_main dies
+on 1 1 2 2 1 10
+samples 30 user: in_main bare
+end
+EOF
+    nmiprof export --format flamegraph -o x.html
+    equal "$(grep -cE 'https?:|src=.*/' x.html)" 0
+    browse "const total = () => say(\$('summary').textContent.split(' ')[0]);
+        total(); say(document.images.length + ' ' + document.querySelectorAll('b').length);
+        say(\$('banner').textContent.includes('</' + 'script><img src=x>'));
+        say(named('line_crc').className + ', ' + named('[cut]').className);
+        say(frames().some((f) => f.textContent === 'odd; <b>&\"name\" \u00e9'));
+        say(named('framed').style.width); named('main').click(); say(named('framed').style.width);
+        set('search', '^(dies|caller)', 'input'); say(\$('matched').textContent);
+        set('cpu', '1', 'change'); total(); \$('reset').click();
+        set('thread', '1 :1', 'change'); total(); \$('reset').click();
+        set('cgroup', '/a', 'change'); total(); \$('reset').click();
+        const box = \$('timeline').getBoundingClientRect();
+        \$('timeline').dispatchEvent(new PointerEvent('pointerdown', {clientX: box.left + box.width * 0.9}));
+        dispatchEvent(new PointerEvent('pointerup', {clientX: box.right}));
+        say(named('framed') === undefined && named('line_crc') !== undefined); \$('reset').click();
+        set('event', 'branches', 'change'); total();" >said
+    diff said <(lines 1,000 "0 0" true "frame kernel, frame cut" true 50% 62.5% "30.00% matched" 200 800 200 true 30)
+}
+
+@test "odd names stay text in every format" {
+    mklog >nmiprof.log <<EOF
+run 1 cfi cycles
+name 1 'a$(printf '\033[2J\377')b'
+load 1 $BIAS $FRAMES
+samples 1 user: odd
+samples 2 user: _ZN5shape4areaEid
+end
+EOF
+    equal "$(folded)" "$(lines 'odd: <b>&"name" é 1' "shape::area 2")"
+    equal "$(rows comm,sym | head -1)" 'a\x1b[2J\xffb odd; <b>&"name" é 1'
+    contains "$(nmiprof script)" 'a\x1b[2J\xffb '
+    nmiprof export --format flamegraph -o x.svg
+    contains "$(xmllint --xpath 'string(/)' x.svg)" 'odd; <b>&"name" é (1 samples, 33.33%)'
+}
+
+@test "an output is written whole or not at all, and never over an input" {
+    cp "$APP" app
+    typical "$BIAS" app >nmiprof.log
+    ln nmiprof.log link
+    refuses 1 "link is both an input and the output" export --format folded -o link
+    refuses 1 "app is both an input and the output" export --format folded -o app
+    refuses 1 "both an input and the output" merge -o link nmiprof.log
+    refuses 1 "cannot write /dev/full: No space left" export --format perf -o /dev/full
+    refuses 1 "cannot write no/x" archive -o no/x
+    echo old >out
+    (trap '' XFSZ && ulimit -f 8 && refuses 1 "File too large" export --format perf -o out)
+    equal "$(<out) $(find . -name '.nmiprof-*' | wc -l)" "old 0"
+    cmp app "$APP"
+}
+
+everything() {
+    nmiprof report -g --children --sort sym,dso,srcline,cpu,tid,cgroup,mode -i "$1" 2>&1
+}
+
+@test "inject keeps the profile in both directions, and drops what was not hit" {
+    compile anonymous app.c -Wl,--build-id=none
+    mklog >plain <<EOF
+kernel $ROOT/build/nmiprof.elf
+run 1 fp cycles
+name 1 app
+load 1 0x7e0000000000 $APP
+load 1 0x7f0000000000 $PWD/anonymous
+samples 2 user: hot
+load 1 $BIAS $FRAMES
+map 1 0x9000 0x1000 7 2 //anon
+extra 2 1 2 3
+samples 3 user: in_main hint:0 in_caller framed kernel: line_crc
+lost 4
+samples 5 user: 0x9010
+samples 7 user: 0x10
+backtrace trap user: in_main framed_body
+stdout kept
+end
+EOF
+    nmiprof inject -i plain --sample-buildids -o ids 2>/dev/null
+    nmiprof inject -i ids --sample-ips -o ips 2>/dev/null
+    for log in ids ips; do
+        diff <(everything plain | grep -v '^#   #') <(everything $log | grep -v '^#   #')
+        diff <(nmiprof script -i plain | grep cycles:) <(nmiprof script -i $log | grep cycles:)
+        contains "$(nmiprof report -i $log)" " framed+0x6 (frames)"
+        grep -q '|kept' $log
+    done
+    equal "$(nmiprof script -i ids --show-mmap-events | grep -c MMAP)" 0
+    equal "$(nmiprof script -i ips --show-mmap-events | sed -n 's/.*r-xp .*\///p' | sort | xargs)" "anon anonymous frames"
+    typical >nmiprof.log
+    refuses 1 "already holds addresses" inject --sample-ips -o x
+    nmiprof inject --sample-buildids -o ids
+    refuses 1 "already holds build IDs" inject -i ids --sample-buildids -o x
+}
+
+@test "logs from different load addresses merge into exactly the sum of their reports" {
+    typical >a
+    typical 0x123400000000 | nmiprof inject -i - --sample-buildids -o b
+    nmiprof merge -o ab a b
+    equal "$(rows sym,dso,comm,tid,cgroup,cpu -i ab)" \
+        "$(rows sym,dso,comm,tid,cgroup,cpu -i a | awk '{ $NF *= 2; print }')"
+    equal "$(folded -i ab --strict)" "$(folded -i a | awk '{ $NF *= 2; print }')"
+}
+
+@test "merge keeps each run's names, cgroups and unwinding apart, and refuses other events" {
+    lines "run 1 fp cycles branches" "name 1 one" "cgroup 2 /x" "load 1 $BIAS $FRAMES" "on 0 1 1 2 0 5" \
+        "samples 1 user: hint:0 in_main framed" end | mklog >a
+    lines "run 1 cfi branches cycles" "cgroup 2 /y" "load 1 $BIAS $FRAMES" "on 0 1 1 2 1 7" \
+        "samples 2 user: in_main framed" end | mklog >b
+    nmiprof merge -o nmiprof.log a b
+    equal "$(rows comm,cgroup -e cycles)" "$(lines ":1 /y 2" "one /x 1" | sort)"
+    equal "$(folded -e cycles) $(info '.events[0].count')" "main;framed 3 19"
+    typical >c
+    refuses 1 "cannot merge different events: a has cycles, branches, but c has cycles" merge -o x a c
+}
+
+@test "an archive resolves where its binaries are gone" {
+    cp "$APP" app
+    typical "$BIAS" "$PWD/app" >nmiprof.log
+    "$X86-objcopy" --only-keep-debug app app.debug
+    "$X86-strip" app
+    everything nmiprof.log >before
+    gzip <nmiprof.log | nmiprof archive -i - -o x.tar.gz
+    rm app app.debug
+    mkdir temporary
+    TMPDIR=$PWD/temporary everything x.tar.gz | diff before -
+    equal "$(ls temporary)" ""
+    equal "$(tar tf x.tar.gz | wc -l)" 5
+    tar xOf x.tar.gz nmiprof.log | cmp - nmiprof.log
+}
