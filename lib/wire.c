@@ -13,7 +13,7 @@ struct wire wire_reader(struct bytes body)
         .at = start, .end = body.size ? start + body.size : start, .reading = true};
 }
 
-uint64_t wire_take(struct wire *w)
+uint64_t wire_take_long(struct wire *w)
 {
     uint64_t value = 0;
 

@@ -23,8 +23,13 @@ void wire_u64(struct wire *w, uint64_t *value);
 void wire_u32(struct wire *w, uint32_t *value);
 void wire_bytes(struct wire *w, struct bytes *value);
 
-/* Reads a number that must be there. */
-uint64_t wire_take(struct wire *w);
+uint64_t wire_take_long(struct wire *w);
+
+/* Reads a number that must be there. Most are one byte. */
+static inline uint64_t wire_take(struct wire *w)
+{
+    return w->at < w->end && *w->at < 0x80 ? *w->at++ : wire_take_long(w);
+}
 
 /* Writes at most VARINT_MAX bytes, unchecked, and returns their end. */
 static inline uint8_t *varint_put(uint8_t *at, uint64_t value)

@@ -44,6 +44,7 @@ struct frame {
     struct frame_rule rule;
     const struct function *function;
     GArray *lines;
+    struct call *recent_call; /* stacks.c's: most frames are always reached in the same way */
 };
 
 struct code {

@@ -48,15 +48,15 @@ struct profile *profile_new(const struct log *log, const struct run *run,
     tasks_init(&p->tasks, run, &p->code);
     stacks_init(&p->stacks, &p->tasks);
     POOL_INIT(&p->contexts, struct context, id);
-    POOL_INIT(&p->tallies, struct tally, samples);
-    POOL_INIT(&p->words, struct word_node, stack);
+    POOL_INIT(&p->tallies, struct tally, stack);
+    POOL_INIT(&p->resolved, struct resolved, stack);
     read_events(p);
     return p;
 }
 
 void profile_free(struct profile *p)
 {
-    pool_clear(&p->words);
+    pool_clear(&p->resolved);
     pool_clear(&p->tallies);
     pool_clear(&p->contexts);
     stacks_clear(&p->stacks);

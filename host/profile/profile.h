@@ -27,11 +27,25 @@ struct context {
     uint32_t id; /* from 0 */
 };
 
-/* All the samples that have one context and one stack. */
+/* A hash of a stack's words, and of the mappings that give them their meaning. At 128 bits it can
+ * stand for them, which saves keeping and comparing them. */
+struct fingerprint {
+    uint64_t low, high;
+};
+
+struct resolved {
+    struct fingerprint words;
+
+    const struct stack *stack;
+};
+
+/* Samples that have one context and one stack. Different words can resolve to the same stack, so
+ * two tallies can have both in common. */
 struct tally {
     const struct context *context;
-    const struct stack *stack;
+    struct fingerprint words;
 
+    const struct stack *stack;
     uint64_t samples, count;
 };
 
@@ -47,7 +61,7 @@ struct profile {
     struct code code;
     struct tasks tasks;
     struct stacks stacks;
-    struct pool contexts, tallies, words;
+    struct pool contexts, tallies, resolved;
     uint64_t doubt_line; /* run_doubt_line() */
     bool tallied;
 };
@@ -116,11 +130,3 @@ const struct stack *visit_stack(struct profile *p, const struct visit *v);
 
 /* Every struct tally. The first call walks. */
 const GPtrArray *profile_tallies(struct profile *p);
-
-/* A node of the tree of unresolved stacks, which lets each be resolved only once. */
-struct word_node {
-    const struct word_node *parent; /* NULL at a root, whose word is a tasks_layout() */
-    uint64_t word;
-
-    const struct stack *stack;
-};

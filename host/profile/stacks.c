@@ -130,7 +130,10 @@ static void resolve_segment(struct tasks *t, struct segment *g, const uint64_t *
 
 static struct call *add_call(struct stacks *s, struct call *caller, struct frame *frame)
 {
-    return pool_get(&s->calls, &(struct call){.caller = caller, .frame = frame}, NULL);
+    if (!frame->recent_call || frame->recent_call->caller != caller)
+        frame->recent_call =
+            pool_get(&s->calls, &(struct call){.caller = caller, .frame = frame}, NULL);
+    return frame->recent_call;
 }
 
 const struct stack *stacks_resolve(struct stacks *s, uint32_t pid, const uint64_t *words,

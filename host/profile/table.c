@@ -104,17 +104,22 @@ static void add_groups(const struct builder *b, unsigned event)
 {
     struct profile *p = b->profile;
     const GPtrArray *tallies = profile_tallies(p);
+    g_autofree const struct row **keys = g_new(const struct row *, p->contexts.items->len);
     struct pool contexts, groups;
 
     POOL_INIT(&contexts, struct row, self);
     POOL_INIT(&groups, struct group, leaf);
+    FOR_EACH_ITEM (const struct context, c, p->contexts.items) {
+        const struct row key = context_key(b, c);
+
+        keys[c->id] = pool_get(&contexts, &key, NULL);
+    }
     FOR_EACH_ITEM (const struct tally, t, tallies) {
         if (t->context->event != event)
             continue;
 
         struct call *leaf = t->stack->leaf;
-        const struct row context = context_key(b, t->context);
-        const struct group key = {.context = pool_get(&contexts, &context, NULL),
+        const struct group key = {.context = keys[t->context->id],
                                   .place = b->has[SORT_SRCLINE]
                                                ? (const void *)leaf
                                                : call_path(&p->stacks, leaf, b->inlines)};

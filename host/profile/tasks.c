@@ -161,7 +161,8 @@ static void index_binaries(struct tasks *t)
 
 void tasks_init(struct tasks *t, const struct run *run, struct code *code)
 {
-    *t = (struct tasks){.run = run, .code = code};
+    t->run = run;
+    t->code = code;
     t->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
     t->names = g_hash_table_new(NULL, NULL);
     t->cgroups = g_hash_table_new(NULL, NULL);
@@ -209,8 +210,8 @@ uint64_t tasks_layout(const struct tasks *t, uint32_t pid)
     return p ? p->layout : t->call_graph;
 }
 
-struct frame *tasks_locate(struct tasks *t, uint32_t pid, uint64_t word, enum stack_mode mode,
-                           bool in_call)
+static struct frame *locate(struct tasks *t, uint32_t pid, uint64_t word, enum stack_mode mode,
+                            bool in_call)
 {
     const struct record_run *h = &t->run->header;
     const struct process *p = g_hash_table_lookup(t->processes, GUINT_TO_POINTER(pid));
@@ -229,4 +230,15 @@ struct frame *tasks_locate(struct tasks *t, uint32_t pid, uint64_t word, enum st
         key.offset = word - r->start + r->offset;
     }
     return code_frame(t->code, &key);
+}
+
+struct frame *tasks_locate(struct tasks *t, uint32_t pid, uint64_t word, enum stack_mode mode,
+                           bool in_call)
+{
+    struct recent_frame *r = &t->recent[(word + pid) * GOLDEN_MULTIPLIER >> (64 - RECENT_BITS)];
+
+    if (r->changes != t->changes || r->pid != pid || r->frame->address != word ||
+        r->frame->mode != mode || r->frame->in_call != in_call)
+        *r = (struct recent_frame){t->changes, pid, locate(t, pid, word, mode, in_call)};
+    return r->frame;
 }

@@ -13,6 +13,15 @@
 /* Sees each entry as it takes effect. Forgetting appears as a RECORD_PART. */
 typedef void journal_fn(void *data, const struct journal_entry *entry);
 
+#define RECENT_BITS 14
+
+/* A cached answer of tasks_locate(). */
+struct recent_frame {
+    uint64_t changes;
+    uint32_t pid;
+    struct frame *frame;
+};
+
 struct tasks {
     const struct run *run;
     struct code *code;
@@ -26,8 +35,10 @@ struct tasks {
     uint64_t changes;   /* counts the entries that have been played */
     enum call_graph call_graph;
     GHashTable *processes, *names, *cgroups;
+    struct recent_frame recent[1 << RECENT_BITS];
 };
 
+/* `t` must start as zeros. */
 void tasks_init(struct tasks *t, const struct run *run, struct code *code);
 void tasks_clear(struct tasks *t);
 

@@ -1,63 +1,58 @@
 /* Merges the CPUs' samples with the journal, in order of time. Nearly every sample repeats a
  * context and a stack, so the work for each is a few cached lookups. */
-#include <string.h>
-
 #include "host/profile/profile.h"
 
 /* One CPU's place in the walk. */
 struct lane {
     struct sample_cursor *cursor;
     const struct context *context; /* of its previous sample, */
-    uint64_t changes;              /* when the tasks had changed this often */
-    const struct word_node *root;  /* for that context's process */
+    uint64_t changes;              /* when the tasks had changed this often, */
+    uint64_t layout;               /* and the tasks_layout() of its process */
 
-    /* The current record's nodes in the profile's tree, each valid under one root. */
+    /* Of each node of the current record, as far as they have been needed. */
     guint chunk;
-    uint32_t used;
-    struct {
-        const struct word_node *root;
-        struct word_node *node;
-    } nodes[SAMPLES_MAX_NODES];
+    uint32_t hashed;
+    struct fingerprint nodes[SAMPLES_MAX_NODES];
 };
 
-static struct word_node *add_word(struct profile *p, const struct word_node *parent, uint64_t word)
+/* One step of a Feistel network: for a given word, no two fingerprints become the same. */
+static struct fingerprint mix(struct fingerprint f, uint64_t word)
 {
-    return pool_get(&p->words, &(struct word_node){.parent = parent, .word = word}, NULL);
+    for (int round = 0; round < 2; round++) {
+        const unsigned __int128 product = (unsigned __int128)(f.low ^ word) * GOLDEN_MULTIPLIER;
+
+        f = (struct fingerprint){f.high + ((uint64_t)product ^ (uint64_t)(product >> 64)),
+                                 f.low + GOLDEN_MULTIPLIER};
+    }
+    return f;
 }
 
-static struct word_node *find_node(struct profile *p, struct lane *lane, uint32_t node)
+static struct fingerprint fingerprint_of(struct lane *lane)
 {
-    const struct samples_state *state = &lane->cursor->decoder.state;
+    const struct sample_cursor *c = lane->cursor;
+    const struct samples_state *state = &c->decoder.state;
 
-    if (lane->nodes[node].root != lane->root) {
-        const uint32_t parent = state->node_parent[node];
-
-        lane->nodes[node].node =
-            add_word(p, parent ? find_node(p, lane, parent) : lane->root, state->node_word[node]);
-        lane->nodes[node].root = lane->root;
-    }
-    return lane->nodes[node].node;
+    if (lane->chunk != c->opened)
+        lane->hashed = 1;
+    lane->chunk = c->opened;
+    for (uint32_t n = lane->hashed; n < state->nodes; n++)
+        lane->nodes[n] = mix(lane->nodes[state->node_parent[n]], state->node_word[n]);
+    lane->hashed = state->nodes;
+    return mix(lane->nodes[c->node], lane->layout);
 }
 
 const struct stack *visit_stack(struct profile *p, const struct visit *v)
 {
-    struct lane *lane = v->lane;
-    const struct sample_cursor *cursor = v->cursor;
+    struct resolved *r =
+        pool_get(&p->resolved, &(struct resolved){.words = fingerprint_of(v->lane)}, NULL);
 
-    if (lane->chunk != cursor->opened)
-        memset(lane->nodes, 0, lane->used * sizeof lane->nodes[0]);
-    lane->chunk = cursor->opened;
-    lane->used = cursor->decoder.state.nodes;
-
-    struct word_node *node = find_node(p, lane, cursor->node);
-
-    if (!node->stack) {
+    if (!r->stack) {
         uint64_t words[STACK_MAX_WORDS];
-        const size_t count = samples_stack(&cursor->decoder, cursor->node, words);
+        const size_t count = samples_stack(&v->cursor->decoder, v->cursor->node, words);
 
-        node->stack = stacks_resolve(&p->stacks, v->sample->pid, words, count);
+        r->stack = stacks_resolve(&p->stacks, v->sample->pid, words, count);
     }
-    return node->stack;
+    return r->stack;
 }
 
 static void update_context(struct profile *p, struct lane *lane, const struct sample *s)
@@ -82,7 +77,7 @@ static void update_context(struct profile *p, struct lane *lane, const struct sa
         context->id = p->contexts.items->len - 1;
     lane->context = context;
     lane->changes = p->tasks.changes;
-    lane->root = add_word(p, NULL, tasks_layout(&p->tasks, s->pid));
+    lane->layout = tasks_layout(&p->tasks, s->pid);
 }
 
 static void visit_sample(struct profile *p, struct lane *lane, const struct visitor *visitor)
@@ -146,10 +141,11 @@ void profile_walk(struct profile *p, const struct visitor *visitor)
 static void tally_sample(void *profile, const struct visit *v)
 {
     struct profile *p = profile;
-    const struct tally key = {.context = v->context, .stack = visit_stack(p, v)};
+    const struct tally key = {.context = v->context, .words = fingerprint_of(v->lane)};
     struct tally *tally = pool_get(&p->tallies, &key, NULL);
 
-    tally->samples++;
+    if (!tally->samples++)
+        tally->stack = visit_stack(p, v);
     tally->count += v->count;
 }
 

@@ -1,74 +1,93 @@
+/* Open addressing over items that are carved from blocks. Reading a profile is mostly lookups here
+ * that miss the cache, and this takes two misses where a GHashTable of g_malloc()ed items takes
+ * three, in half the memory. */
 #include "host/util/pool.h"
 
 #include <string.h>
 
-#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
+#define FIRST_BITS  4
+#define BLOCK_ITEMS 256
 
-static inline guint hash_words(const uint8_t *key, size_t words)
+static inline uint64_t word_of(const void *key, size_t offset)
 {
-    uint64_t hash = 0, word;
+    uint64_t word;
 
-    for (size_t i = 0; i < words; i++) {
-        memcpy(&word, key + i * sizeof word, sizeof word);
-        hash = (hash ^ hash >> 32 ^ word) * HASH_MULTIPLIER;
-    }
-    return (guint)(hash >> 32);
+    memcpy(&word, (const uint8_t *)key + offset, sizeof word);
+    return word;
 }
 
-/* GHashTable passes its functions no context, so each size of key has its own pair. */
-#define KEY_FUNCTIONS(words)                                    \
-    static guint hash_##words(const void *key)                  \
-    {                                                           \
-        return hash_words(key, words);                          \
-    }                                                           \
-    static gboolean equal_##words(const void *a, const void *b) \
-    {                                                           \
-        return !memcmp(a, b, (words) * sizeof(uint64_t));       \
-    }
+static size_t home_slot(const struct pool *p, const void *key)
+{
+    uint64_t hash = 0;
 
-KEY_FUNCTIONS(2)
-KEY_FUNCTIONS(3)
-KEY_FUNCTIONS(4)
-KEY_FUNCTIONS(5)
-KEY_FUNCTIONS(7)
-KEY_FUNCTIONS(9)
+    for (size_t at = 0; at < p->key_size; at += sizeof hash)
+        hash = (hash ^ hash >> 32 ^ word_of(key, at)) * GOLDEN_MULTIPLIER;
+    return (hash ^ hash >> 32) * GOLDEN_MULTIPLIER >> (64 - p->bits);
+}
 
-static const struct {
-    GHashFunc hash;
-    GEqualFunc equal;
-} by_words[] = {
-    [2] = {hash_2, equal_2}, [3] = {hash_3, equal_3}, [4] = {hash_4, equal_4},
-    [5] = {hash_5, equal_5}, [7] = {hash_7, equal_7}, [9] = {hash_9, equal_9},
-};
+static bool same_key(const struct pool *p, const void *a, const void *b)
+{
+    for (size_t at = 0; at < p->key_size; at += sizeof(uint64_t))
+        if (word_of(a, at) != word_of(b, at))
+            return false;
+    return true;
+}
+
+/* The slot that has the key, or else the free one that it would take. */
+static void **find_slot(const struct pool *p, const void *key)
+{
+    size_t i = home_slot(p, key);
+
+    while (p->slots[i] && !same_key(p, p->slots[i], key))
+        i = (i + 1) & (BIT(p->bits) - 1);
+    return &p->slots[i];
+}
+
+static void grow(struct pool *p)
+{
+    g_free(p->slots);
+    p->slots = g_new0(void *, BIT(++p->bits));
+    FOR_EACH_ITEM (void, item, p->items)
+        *find_slot(p, item) = item;
+}
 
 void pool_init(struct pool *p, size_t key_size, size_t item_size)
 {
-    const size_t words = key_size / sizeof(uint64_t);
-
-    g_assert(key_size % sizeof(uint64_t) == 0 && words < COUNT_OF(by_words) &&
-             by_words[words].hash);
-    p->index = g_hash_table_new(by_words[words].hash, by_words[words].equal);
-    p->items = g_ptr_array_new_with_free_func(g_free);
-    p->key_size = key_size;
-    p->item_size = item_size;
+    g_assert(key_size % sizeof(uint64_t) == 0);
+    *p = (struct pool){.key_size = key_size, .item_size = item_size, .bits = FIRST_BITS};
+    p->slots = g_new0(void *, BIT(FIRST_BITS));
+    p->items = g_ptr_array_new();
+    p->blocks = g_ptr_array_new_with_free_func(g_free);
 }
 
 void pool_clear(struct pool *p)
 {
-    g_hash_table_unref(p->index);
+    g_free(p->slots);
     g_ptr_array_unref(p->items);
+    g_ptr_array_unref(p->blocks);
+}
+
+static void *add(struct pool *p, void **slot, const void *key)
+{
+    const size_t place = p->items->len % BLOCK_ITEMS;
+
+    if (!place)
+        g_ptr_array_add(p->blocks, g_malloc0(BLOCK_ITEMS * p->item_size));
+
+    uint8_t *item = (uint8_t *)p->blocks->pdata[p->blocks->len - 1] + place * p->item_size;
+
+    *slot = memcpy(item, key, p->key_size);
+    g_ptr_array_add(p->items, item);
+    if (p->items->len > BIT(p->bits) / 2)
+        grow(p);
+    return item;
 }
 
 void *pool_get(struct pool *p, const void *wanted, bool *fresh)
 {
-    void *item = g_hash_table_lookup(p->index, wanted);
+    void **slot = find_slot(p, wanted);
 
     if (fresh)
-        *fresh = !item;
-    if (!item) {
-        item = memcpy(g_malloc0(p->item_size), wanted, p->key_size);
-        g_hash_table_add(p->index, item);
-        g_ptr_array_add(p->items, item);
-    }
-    return item;
+        *fresh = !*slot;
+    return *slot ?: add(p, slot, wanted);
 }

@@ -6,10 +6,14 @@
 
 #include "lib/base.h"
 
+#define GOLDEN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
+
 struct pool {
-    GHashTable *index;
-    GPtrArray *items; /* in order of creation; they belong to the pool */
+    GPtrArray *items; /* in order of creation, unless the owner sorts them; they never move */
     size_t key_size, item_size;
+    void **slots;
+    unsigned bits; /* of their number */
+    GPtrArray *blocks;
 };
 
 /* The key is all of `type` before the field `first_value`. */
