@@ -43,6 +43,12 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* `mask` is not 0. */
+static inline unsigned highest_bit(uint64_t mask)
+{
+    return 63 - (unsigned)__builtin_clzll(mask);
+}
+
 /* `alignment` is a power of two. */
 static inline uint64_t align_down(uint64_t value, uint64_t alignment)
 {

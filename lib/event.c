@@ -17,6 +17,9 @@ static const struct {
     {"cache-references", EVENT_CACHE_REFERENCES},
     {"cache-misses", EVENT_CACHE_MISSES},
     {"cpu-clock", EVENT_CPU_CLOCK},
+    {"task-clock", EVENT_CPU_CLOCK},
+    {"ibs_fetch", EVENT_IBS_FETCH},
+    {"ibs_op", EVENT_IBS_OP},
 };
 
 static bool parse_modes(const char *at, const char *end, uint32_t *modes)
@@ -29,25 +32,51 @@ static bool parse_modes(const char *at, const char *end, uint32_t *modes)
     return *modes;
 }
 
-bool event_parse(const char *text, size_t length, struct event *event)
+static size_t span(const char *text, size_t length, char stop)
 {
-    size_t base = 0;
+    size_t size = 0;
 
-    if (length >= sizeof event->name)
-        return false;
-    *event = (struct event){.kind = EVENT_RAW, .modes = EVENT_USER | EVENT_KERNEL};
-    memcpy(event->name, text, length);
-    while (base < length && text[base] != ':')
-        base++;
-    if (base < length && !parse_modes(text + base + 1, text + length, &event->modes))
-        return false;
+    while (size < length && text[size] != stop)
+        size++;
+    return size;
+}
+
+static bool parse_name(const char *text, size_t length, struct event *event)
+{
+    char digits[24] = {0};
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strlen(names[i].name) == base && memcmp(names[i].name, text, base) == 0) {
+        if (strlen(names[i].name) == length && memcmp(names[i].name, text, length) == 0) {
             event->kind = names[i].kind;
             return true;
         }
     }
-    return event->name[0] == 'r' &&
-           parse_digits(event->name + 1, 16, &event->raw) == event->name + base;
+    if (!length || length > sizeof digits || text[0] != 'r')
+        return false;
+    memcpy(digits, text + 1, length - 1);
+    return parse_digits(digits, 16, &event->raw) == digits + length - 1;
+}
+
+bool event_parse(const char *text, size_t length, struct event *event)
+{
+    const size_t spec = span(text, length, '@'), base = span(text, spec, ':');
+    const size_t label = spec < length ? spec + 1 : 0;
+
+    if (label == length || length - label >= sizeof event->name)
+        return false;
+    *event = (struct event){.kind = EVENT_RAW, .modes = EVENT_USER | EVENT_KERNEL};
+    memcpy(event->name, text + label, length - label);
+    return (base == spec || parse_modes(text + base + 1, text + spec, &event->modes)) &&
+           parse_name(text, base, event);
+}
+
+struct event event_of_kind(enum event_kind kind)
+{
+    struct event event;
+    size_t i = 0;
+
+    while (names[i].kind != kind)
+        i++;
+    event_parse(names[i].name, strlen(names[i].name), &event);
+    return event;
 }

@@ -89,6 +89,17 @@ static bool set_choice(struct options *o, bool *field, const char *value, const 
 
 static bool set_flag(struct options *o, const char *name)
 {
+    static const char *const purposes[] = {
+        [PURPOSE_STAT] = "stat", [PURPOSE_LIST] = "list", [PURPOSE_SELFTEST] = "selftest"};
+
+    for (size_t i = PURPOSE_STAT; i < COUNT_OF(purposes); i++) {
+        if (strcmp(name, purposes[i]) != 0)
+            continue;
+        if (o->purpose != PURPOSE_RECORD && o->purpose != i)
+            return REFUSE(o, "it cannot go with %s", purposes[o->purpose]);
+        o->purpose = (enum purpose)i;
+        return true;
+    }
     if (strcmp(name, "data") == 0)
         return o->data_mappings = true;
     if (strcmp(name, "deterministic") == 0)

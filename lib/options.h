@@ -5,7 +5,15 @@
 
 #define MAX_ARGUMENTS 256
 
+enum purpose {
+    PURPOSE_RECORD,
+    PURPOSE_STAT,
+    PURPOSE_LIST,
+    PURPOSE_SELFTEST,
+};
+
 struct options {
+    enum purpose purpose;
     struct event events[MAX_EVENTS];
     uint32_t event_count;
     uint64_t period, frequency; /* at most one is set; with neither, DEFAULT_FREQUENCY */

@@ -64,3 +64,6 @@ build/nmiprof.elf: examples/primes.c build/nmiprof $(KIT)
 
 build/host/host/commands/cc.o build/sanitized/host/commands/cc.o: \
     HOST_FLAGS += -DTARGET_CC='"$(CROSS)gcc"'
+
+# Nothing unwinds through an NMI, and each instruction in it is paid for with every sample.
+build/kernel/kernel/sample/nmi.o build/kernel/kernel/sample/rate.o: KERNEL_FLAGS += -fomit-frame-pointer

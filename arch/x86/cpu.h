@@ -51,6 +51,8 @@ void cpu_enable_features(void);
 #ifdef FAKE_HARDWARE
 uint64_t rdmsr(uint32_t msr);
 void wrmsr(uint32_t msr, uint64_t value);
+uint64_t rdtsc(void);
+void cache_flush(const volatile void *address);
 #else
 static inline uint64_t rdmsr(uint32_t msr)
 {
@@ -68,6 +70,12 @@ static inline void wrmsr(uint32_t msr, uint64_t value)
 static inline uint64_t rdtsc(void)
 {
     return __builtin_ia32_rdtsc();
+}
+
+/* The next load from this line comes from memory. */
+static inline void cache_flush(const volatile void *address)
+{
+    __asm__ volatile("clflush (%0); mfence" : : "r"(address) : "memory");
 }
 
 static inline void cpu_relax(void)

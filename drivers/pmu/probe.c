@@ -1,20 +1,67 @@
 /* Chooses a driver, and puts its PMU to the test. Hypervisors offer counters that fault, that
- * read as zero, that keep a value but never move, and that move but never interrupt. */
+ * read as zero, that keep a value but never move, and that move but never interrupt. They also
+ * filter single events, which then count nothing. */
 #include "arch/x86/percpu.h"
 #include "arch/x86/trap.h"
 #include "arch/x86/tsc.h"
 #include "drivers/pmu/pmu.h"
 
-#define TRIAL_PERIOD 20000 /* cycles */
-#define TRIAL_WAITS  4000  /* calls of tsc_wait(), each of well over 100 cycles */
-
-static const struct pmu_ops *const families[] = {&intel_pmu, &amd_pmu};
+#define TRIAL_PERIOD 20000
+#define TRIAL_WAITS  4000 /* calls of tsc_wait(), each of well over 100 cycles and instructions */
+#define PROVOCATIONS 256
 
 struct trial {
     struct pmu *pmu;
-    const char *failure;
+    const struct pmu_ops *const *families; /* ends with NULL */
+    enum event_kind kinds[2];              /* the second is tried if the first does not count */
     volatile bool interrupted;
 };
+
+/* Each round misses every cache, and takes a branch that cannot be predicted. */
+static void cause_events(void)
+{
+    _Alignas(64) volatile uint64_t line[8] = {0};
+    uint64_t random = rdtsc() | 1;
+
+    for (unsigned i = 0; i < PROVOCATIONS; i++) {
+        cache_flush(line);
+        if ((xorshift(&random) + line[0]) & 1)
+            line[1] = random;
+    }
+}
+
+bool pmu_moves(struct pmu *pmu, unsigned index)
+{
+    const uint64_t active = pmu->active, kept = pmu_read(pmu, index);
+
+    pmu->active = BIT(index);
+    pmu_write(pmu, index, 0);
+    pmu->ops->start(pmu);
+    cause_events();
+    pmu->ops->stop(pmu);
+
+    const bool moved = pmu_read(pmu, index);
+
+    pmu_write(pmu, index, kept);
+    pmu->active = active;
+    return moved;
+}
+
+bool pmu_offers(struct pmu *pmu, const struct event *event)
+{
+    if (!pmu_counts(pmu))
+        return false;
+
+    const struct pmu_choice choice = pmu->ops->choose(pmu, event);
+
+    if (!choice.counters || event->kind >= EVENT_NAMED_COUNTERS)
+        return choice.counters;
+
+    const unsigned index = highest_bit(choice.counters);
+
+    pmu->ops->configure(pmu, index, choice.code, EVENT_KERNEL, false);
+    return pmu_moves(pmu, index);
+}
 
 static void note_nmi(const struct trap_frame *frame, void *argument)
 {
@@ -22,58 +69,87 @@ static void note_nmi(const struct trap_frame *frame, void *argument)
     ((struct trial *)argument)->interrupted = true;
 }
 
-static const char *try_counter(struct trial *trial)
+static enum pmu_health diagnose(struct pmu *pmu, enum pmu_health health, const char *failure)
 {
-    static const struct event cycles = {.kind = EVENT_CYCLES};
+    pmu->failure = failure;
+    return pmu->health = health;
+}
+
+static enum pmu_health try_event(struct trial *trial, enum event_kind kind)
+{
     struct pmu *pmu = trial->pmu;
-    const struct pmu_choice choice = pmu->ops->choose(pmu, &cycles);
+    const struct pmu_choice choice = pmu->ops->choose(pmu, &(struct event){.kind = kind});
 
     if (!choice.counters)
-        return "the PMU has no counter for cycles";
+        return diagnose(pmu, PMU_DEAD, "the counters do not count");
 
-    const unsigned index = (unsigned)__builtin_ctzll(choice.counters);
-    const struct pmu_counter *counter = &pmu->counter[index];
-    const uint64_t loaded = -(uint64_t)TRIAL_PERIOD & counter->mask;
+    const unsigned index = highest_bit(choice.counters);
+    const bool readable = pmu->counter[index].count_msr;
+    const uint64_t loaded = -(uint64_t)TRIAL_PERIOD & pmu->counter[index].mask;
 
     pmu->active = BIT(index);
     pmu->ops->configure(pmu, index, choice.code, EVENT_KERNEL, true);
     pmu->ops->arm(pmu, index, TRIAL_PERIOD);
-    if ((rdmsr(counter->count_msr) & counter->mask) != loaded)
-        return "the counters do not keep what is written to them";
+    if (readable && pmu_read(pmu, index) != loaded)
+        return diagnose(pmu, PMU_DEAD, "the counters do not keep what is written to them");
 
+    trial->interrupted = false;
     pmu->ops->start(pmu);
     for (unsigned i = 0; i < TRIAL_WAITS && !trial->interrupted; i++)
         tsc_wait(0);
     pmu->ops->stop(pmu);
-    if ((rdmsr(counter->count_msr) & counter->mask) == loaded)
-        return "the counters do not count";
-    if (!pmu->ops->overflowed(pmu))
-        return "the counters count, but do not overflow";
-    return trial->interrupted ? NULL : "the counters count, but their interrupt never arrives";
+
+    const bool overflowed = pmu->ops->overflowed(pmu);
+
+    if (readable ? pmu_read(pmu, index) == loaded : !overflowed)
+        return diagnose(pmu, PMU_DEAD, "the counters do not count");
+    pmu->ops->arm(pmu, index, TRIAL_PERIOD); /* which lets go of any sample */
+    if (!trial->interrupted)
+        return diagnose(pmu, PMU_SILENT, "the counters count, but their interrupt never arrives");
+    if (!overflowed)
+        return diagnose(pmu, PMU_WRONG, "the counters interrupt, but show no overflow");
+    return diagnose(pmu, PMU_WORKS, NULL);
 }
 
 static void run_trial(void *argument)
 {
     struct trial *trial = argument;
+    struct pmu *pmu = trial->pmu;
 
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        *trial->pmu = (struct pmu){.ops = families[i]};
-        if (families[i]->probe(trial->pmu)) {
-            trial->failure = try_counter(trial);
-            return;
-        }
+    for (const struct pmu_ops *const *family = trial->families; *family; family++) {
+        *pmu = (struct pmu){.ops = *family};
+        if (!pmu->ops->probe(pmu))
+            continue;
+        if (try_event(trial, trial->kinds[0]) == PMU_DEAD &&
+            try_event(trial, trial->kinds[1]) == PMU_DEAD && !pmu->advertised)
+            diagnose(pmu, PMU_ABSENT,
+                     "CPUID advertises no performance counters, and the legacy ones do not count");
+        return;
     }
-    trial->failure = "CPUID advertises no performance counters";
+    diagnose(pmu, PMU_ABSENT, "CPUID advertises no performance counters");
 }
 
-const char *pmu_find(struct pmu *pmu)
+static void find(struct trial trial)
 {
-    struct trial trial = {.pmu = pmu};
-
     nmi_set_handler(cpu_index(), note_nmi, &trial);
     if (!trap_guard(run_trial, &trial))
-        trial.failure = "the counters' registers fault on access";
+        diagnose(trial.pmu, PMU_FAULTS, "the counters' registers fault on access");
     nmi_set_handler(cpu_index(), NULL, NULL);
-    pmu->active = 0;
-    return trial.failure;
+    trial.pmu->active = 0;
+}
+
+void pmu_find(struct pmu *pmu)
+{
+    static const struct pmu_ops *const families[] = {&intel_pmu, &p4_pmu, &p6_pmu, &amd_pmu, NULL};
+
+    find((struct trial){pmu, families, {EVENT_CYCLES, EVENT_INSTRUCTIONS}, false});
+}
+
+void pmu_find_ibs(struct pmu *pmu)
+{
+    static const struct pmu_ops *const families[] = {&ibs_pmu, NULL};
+
+    find((struct trial){pmu, families, {EVENT_IBS_OP, EVENT_IBS_FETCH}, false});
+    if (pmu->health == PMU_ABSENT)
+        pmu->failure = "CPUID advertises no instruction-based sampling";
 }

@@ -5,132 +5,232 @@
 #include "drivers/pmu/timer.h"
 #include "kernel/log.h"
 #include "kernel/run.h"
+#include "kernel/sample/multiplex.h"
 #include "kernel/sample/rate.h"
 
 #define HOUSEKEEPING_NS 25000000
+#define TURN_NS         2000000 /* in its place, while events take turns */
+#define NO_RING         1
+
+#define DEAD_CYCLES "the PMU does not count cycles, as when a hypervisor filters them"
+#define DEAD_EVENT  "it counts nothing even when it is caused, as when a hypervisor filters it"
 
 static struct event events[MAX_EVENTS];
 static uint32_t event_count;
-static const char *pmu_failure[MAX_CPUS];
+static bool counting;
 static const char *timer_failure;
 
-static void find_sources(void *use_pmu)
+static bool on_core(const struct event *event)
 {
-    struct sampler *s = this_sampler();
+    return event->kind != EVENT_CPU_CLOCK && !event_is_ibs(event);
+}
 
-    if (use_pmu)
-        pmu_failure[cpu_index()] = pmu_find(&s->core.pmu);
+static void find_sources(void *argument)
+{
+    const struct options *options = argument;
+    struct sampler *s = this_sampler();
+    bool core = !options->event_count, ibs = false;
+
+    for (uint32_t i = 0; i < options->event_count; i++) {
+        core |= on_core(&options->events[i]);
+        ibs |= event_is_ibs(&options->events[i]);
+    }
+    if (core)
+        pmu_find(&s->core.pmu);
+    if (ibs)
+        pmu_find_ibs(&s->ibs.pmu);
     s->timer.pmu.ops = &timer_pmu;
     timer_pmu.probe(&s->timer.pmu);
 }
 
-static const char *first_pmu_failure(void)
+static struct source *source_of(struct sampler *s, const struct event *event)
 {
-    FOR_EACH_CPU (cpu)
-        if (pmu_failure[cpu])
-            return pmu_failure[cpu];
+    return on_core(event) ? &s->core : event_is_ibs(event) ? &s->ibs : &s->timer;
+}
+
+/* Why some CPU lacks the source of this event, or NULL. Counting needs no interrupt. */
+static const char *source_failure(const struct event *event)
+{
+    if (event->kind == EVENT_CPU_CLOCK)
+        return !counting                                     ? timer_failure
+               : event->modes != (EVENT_USER | EVENT_KERNEL) ? "time is not split by mode"
+                                                             : NULL;
+    if (counting && event_is_ibs(event))
+        return "it can only be sampled";
+    FOR_EACH_CPU (cpu) {
+        const struct pmu *pmu = &source_of(samplers[cpu], event)->pmu;
+
+        if (counting ? !pmu_counts(pmu) : pmu->health != PMU_WORKS)
+            return pmu->failure;
+    }
     return NULL;
 }
 
-static void place(struct sampler *s, uint32_t number, const struct options *options,
-                  struct record_event *described)
+static _Noreturn void refuse(const struct event *event, const char *why)
+{
+    run_fail("cannot %s %s: %s", counting ? "count" : "sample", event->name, why);
+}
+
+static void add_counter(struct sampler *s, uint32_t number, const struct options *options)
 {
     const struct event *event = &events[number];
-    const bool clock = event->kind == EVENT_CPU_CLOCK;
-    struct source *source = clock ? &s->timer : &s->core;
-    const char *failure = clock ? timer_failure : first_pmu_failure();
-
-    if (failure)
-        run_fail("cannot sample %s: %s", event->name, failure);
-
+    struct source *source = source_of(s, event);
     struct pmu *pmu = &source->pmu;
-    const struct pmu_choice choice = pmu->ops->choose(pmu, event);
-    const uint64_t free = choice.counters & ~pmu->active;
+    struct counter *c = &s->counters[s->counter_count++];
 
-    if (!free)
-        run_fail("cannot sample %s: %s", event->name,
-                 choice.counters ? "no counter is left for it" : "this PMU has no such event");
-
-    struct counter *c = &s->counters[number];
-
-    *c = (struct counter){.pmu = pmu,
-                          .index = 63 - (uint32_t)__builtin_clzll(free), /* fixed ones first */
-                          .modes = event->modes,
-                          .info = {.event = (uint8_t)number, .weight = 1}};
-    rate_init(s, c, event, options, choice.min_period);
+    *c = (struct counter){
+        .sample.info = {.event = (uint8_t)number, .weight = 1},
+        .event = event,
+        .pmu = pmu,
+        .choice = pmu->ops->choose(pmu, event),
+        .index = UNPLACED,
+        .unwanted_ring = event->modes == EVENT_USER     ? 0
+                         : event->modes == EVENT_KERNEL ? 3
+                                                        : NO_RING,
+    };
+    if (!c->choice.counters)
+        refuse(event, "this PMU has no such event");
+    c->frozen = on_core(event) && !pmu_offers(pmu, event);
+    if (counting)
+        return;
+    rate_init(s, c, options);
     if (options->period > c->max_period)
         run_fail("cannot sample %s: its longest period is %lu", event->name, c->max_period);
-    source->counter[c->index] = c;
-    pmu->active |= BIT(c->index);
-    pmu->ops->configure(pmu, c->index, choice.code, event->modes, true);
-    pmu->ops->arm(pmu, c->index, c->period);
-    described->config = choice.code;
+    c->left = c->sample.period;
+    if (on_core(event))
+        return;
+    if (pmu->active & c->choice.counters)
+        refuse(event, "its source can serve only one event");
+    multiplex_place(s, source, c, highest_bit(c->choice.counters));
 }
 
-struct placement {
-    const struct options *options;
-    struct record_run *run;
-};
-
-static void place_all(void *argument)
+static void open_counters(void *options)
 {
-    const struct placement *p = argument;
     struct sampler *s = this_sampler();
-    const uint64_t *core = &s->core.pmu.active;
 
+    s->counting = counting;
     for (uint32_t i = 0; i < event_count; i++)
-        place(s, i, p->options, &p->run->events[i]);
-    s->freeze = *core & (*core - 1);
+        if (on_core(&events[i]))
+            add_counter(s, i, options);
+    s->core_count = s->counter_count;
+    for (uint32_t i = 0; i < event_count; i++)
+        if (!on_core(&events[i]))
+            add_counter(s, i, options);
+    s->multiplexing = multiplex_rotate(s);
+    if (s->multiplexing && timer_failure)
+        run_fail("the events outnumber the counters, and cannot take turns: %s", timer_failure);
 
-    /* Elsewhere than on CPU 0 the tick only picks up an overflow whose PMI was lost. */
-    if (cpu_index() == 0 || *core)
+    /* The tick also picks up an overflow whose PMI was lost. */
+    if (cpu_index() == 0 || s->core_count || s->ibs.pmu.active)
         s->timer.pmu.active |= BIT(TIMER_HOUSEKEEPING);
-    timer_pmu.arm(&s->timer.pmu, TIMER_HOUSEKEEPING, HOUSEKEEPING_NS);
 }
 
-static bool needs_pmu(const struct options *options)
+/* The clock, and those of perf's usual events that this PMU is seen to count. */
+static void choose_usual_counts(void)
 {
-    for (uint32_t i = 0; i < options->event_count; i++)
-        if (options->events[i].kind != EVENT_CPU_CLOCK)
-            return true;
-    return options->event_count == 0;
+    static const enum event_kind usual[] = {EVENT_CYCLES,           EVENT_INSTRUCTIONS,
+                                            EVENT_BRANCHES,         EVENT_BRANCH_MISSES,
+                                            EVENT_CACHE_REFERENCES, EVENT_CACHE_MISSES};
+    struct pmu *pmu = &this_sampler()->core.pmu;
+
+    events[event_count++] = event_of_kind(EVENT_CPU_CLOCK);
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        const struct event event = event_of_kind(usual[i]);
+
+        if (source_failure(&event)) {
+            log_notice("counting only cpu-clock: %s", source_failure(&event));
+            return;
+        }
+        if (pmu_offers(pmu, &event))
+            events[event_count++] = event;
+        else if (pmu->ops->choose(pmu, &event).counters)
+            log_notice("leaving out %s: " DEAD_EVENT, event.name);
+    }
 }
 
-static void choose_events(const struct options *options, struct record_run *run)
+static void choose_usual_samples(struct record_run *run)
 {
-    const char *fallback = options->event_count ? NULL : first_pmu_failure();
-    const struct bytes name = bytes_of(fallback ? "cpu-clock" : "cycles");
+    const struct event cycles = event_of_kind(EVENT_CYCLES);
+    const char *fallback = source_failure(&cycles);
 
+    if (!fallback && !pmu_offers(&this_sampler()->core.pmu, &cycles))
+        fallback = DEAD_CYCLES;
     if (fallback && timer_failure)
         run_fail("there is nothing to sample with: %s, and %s", fallback, timer_failure);
     if (fallback)
         run->fallback = bytes_of(fallback);
-    event_parse((const char *)name.data, name.size, &events[0]);
-    for (uint32_t i = 0; i < options->event_count; i++)
-        events[i] = options->events[i];
+    events[event_count++] = fallback ? event_of_kind(EVENT_CPU_CLOCK) : cycles;
+}
 
-    run->event_count = event_count = options->event_count ? options->event_count : 1;
-    for (uint32_t i = 0; i < event_count; i++)
-        run->events[i] = (struct record_event){
-            .name = bytes_of(events[i].name),
-            .modes = events[i].modes,
-            .period = options->period,
-            .frequency =
-                options->period || options->frequency ? options->frequency : DEFAULT_FREQUENCY,
+static void describe_events(const struct options *options, struct record_run *run)
+{
+    const struct sampler *s = this_sampler();
+    const uint64_t frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
+    bool any_alive = false;
+
+    for (const struct counter *c = s->counters; c < s->counters + s->counter_count; c++) {
+        any_alive |= !c->frozen;
+        run->events[c->sample.info.event] = (struct record_event){
+            .name = bytes_of(c->event->name),
+            .modes = c->event->modes,
+            .period = counting ? 0 : options->period,
+            .frequency = counting || options->period ? 0 : frequency,
+            .config = c->choice.code,
         };
+    }
+    if (!any_alive)
+        refuse(&events[0], DEAD_EVENT);
+    run->event_count = event_count;
+    run->flags |= counting ? RUN_COUNTING : 0;
+    run->source = bytes_of(s->counters[0].pmu->ops->name);
+    if (!s->core_count && s->ibs.pmu.active)
+        run->source = bytes_of(ibs_pmu.name);
 }
 
 void counters_open(const struct options *options, struct record_run *run)
 {
+    bool turns = false;
+
+    counting = options->purpose == PURPOSE_STAT;
     /* The PMU first: no late tick of the timer's trial can then pass for a PMI. */
-    smp_run(find_sources, needs_pmu(options) ? run : NULL);
+    smp_run(find_sources, (void *)options);
     timer_failure = timer_find(options->prefer_pit);
-    choose_events(options, run);
-    smp_run(place_all, &(struct placement){options, run});
+    for (; event_count < options->event_count; event_count++) {
+        events[event_count] = options->events[event_count];
+        if (source_failure(&events[event_count]))
+            refuse(&events[event_count], source_failure(&events[event_count]));
+    }
+    if (!event_count && counting)
+        choose_usual_counts();
+    else if (!event_count)
+        choose_usual_samples(run);
+    smp_run(open_counters, (void *)options);
+    describe_events(options, run);
 
-    const struct sampler *s = this_sampler();
-
-    run->source = bytes_of(s->core.pmu.active ? s->core.pmu.ops->name : timer_pmu.name);
+    FOR_EACH_CPU (cpu)
+        turns |= samplers[cpu]->multiplexing;
+    timer_pmu.arm(&this_sampler()->timer.pmu, TIMER_HOUSEKEEPING,
+                  turns ? TURN_NS : HOUSEKEEPING_NS);
     if (timer_failure)
-        log_notice("%s, so this run cannot be stopped before it ends", timer_failure);
+        log_notice("%s, so this run cannot be stopped before it ends%s", timer_failure,
+                   counting && this_sampler()->core_count ? ", and a count could wrap unseen" : "");
+}
+
+/* The core's counters go last and stop first, so that they see the least of this. */
+void counters_start(struct sampler *s)
+{
+    timer_pmu.start(&s->timer.pmu);
+    if (s->ibs.pmu.active)
+        ibs_pmu.start(&s->ibs.pmu);
+    if (s->core_count)
+        s->core.pmu.ops->start(&s->core.pmu);
+}
+
+void counters_stop(struct sampler *s)
+{
+    if (s->core_count)
+        s->core.pmu.ops->stop(&s->core.pmu);
+    if (s->ibs.pmu.active)
+        ibs_pmu.stop(&s->ibs.pmu);
+    timer_pmu.stop(&s->timer.pmu);
 }

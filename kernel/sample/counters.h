@@ -7,3 +7,7 @@
  * named. Fills in the events, source and fallback of `run`. Ends the run if an event cannot be
  * counted. Context: boot, CPU 0. */
 void counters_open(const struct options *options, struct record_run *run);
+
+/* Run or halt all of this CPU's sources. Context: any, while `s->holds` keeps the NMI off them. */
+void counters_start(struct sampler *s);
+void counters_stop(struct sampler *s);

@@ -44,6 +44,8 @@ static void encode(struct sampler *s, const struct ring_record *record)
             MARK_SEGMENT(record->context.in_kernel ? MODE_KERNEL : MODE_USER, STACK_UNWALKED);
         stack[1] = record->sample.pc;
     }
+    if (info.extra_kind) /* it knows its instruction better than the NMI did */
+        stack[depth - 1] = record->sample.pc;
     s->aborted_in_drain += aborted;
     samples_add(&encoder, &sample, stack, depth);
 }

@@ -5,8 +5,10 @@
 #include "arch/x86/smp.h"
 #include "drivers/pmu/timer.h"
 #include "kernel/sample/drain.h"
+#include "kernel/sample/multiplex.h"
 #include "kernel/sample/rate.h"
 #include "kernel/sample/record.h"
+#include "kernel/sample/tally.h"
 
 static void (*keep_house)(const struct trap_frame *frame);
 
@@ -22,48 +24,83 @@ static bool undo_skid(const struct sample_task *task, const struct trap_frame *f
     return true;
 }
 
+/* Returns whether the source cannot keep up. */
+static bool record_described(struct sampler *s, struct counter *c, const struct trap_frame *frame,
+                             uint64_t now)
+{
+    uint64_t extra[SAMPLE_MAX_EXTRA];
+    struct pmu_detail detail = {frame->rip, c->sample.period, .weight = 1, .extra = extra};
+    union ring_info info = c->sample.info;
+    struct trap_frame crossing;
+
+    c->pmu->ops->describe(c->pmu, c->index, &detail);
+
+    /* An address of the source's own may be from before a change of mode. */
+    const bool user =
+        detail.pc == frame->rip || !s->task->user_root ? from_user(frame) : (int64_t)detail.pc > 0;
+
+    if (user != from_user(frame))
+        frame = undo_skid(s->task, frame, &crossing) ? &crossing : NULL;
+    if (!frame || (!detail.pc && detail.extra_kind) || (user ? 3 : 0) == c->unwanted_ring)
+        return detail.overdue;
+    info.weight = (uint8_t)detail.weight;
+    info.extra_kind = detail.extra_kind;
+    info.extra_count = detail.extra_count;
+    sample_record(s, frame, &(struct ring_sample){detail.pc, now, detail.period, info, extra});
+    c->sample.info.throttled = false;
+    return detail.overdue;
+}
+
+static inline void record_plain(struct sampler *s, struct counter *c,
+                                const struct trap_frame *frame)
+{
+    c->sample.pc = frame->rip;
+    sample_record(s, frame, &c->sample);
+    c->sample.info.throttled = false;
+}
+
+static __attribute__((noinline)) void record_skidded(struct sampler *s, struct counter *c,
+                                                     const struct trap_frame *frame)
+{
+    struct trap_frame crossing;
+
+    if (undo_skid(s->task, frame, &crossing))
+        record_plain(s, c, &crossing);
+}
+
+/* `c->sample.time` is when the NMI began. */
+static inline void record_counted(struct sampler *s, struct counter *c,
+                                  const struct trap_frame *frame)
+{
+    if (LIKELY((frame->cs & 3) != c->unwanted_ring))
+        record_plain(s, c, frame);
+    else
+        record_skidded(s, c, frame);
+}
+
 static void take_sample(struct sampler *s, struct counter *c, const struct trap_frame *frame,
                         uint64_t now)
 {
-    struct pmu *pmu = c->pmu;
-    struct pmu_detail detail = {.period = c->period, .weight = 1};
-    struct trap_frame crossing;
-    bool wanted = c->modes & (from_user(frame) ? EVENT_USER : EVENT_KERNEL);
+    bool overdue = false;
 
-    if (pmu->ops->describe) {
-        pmu->ops->describe(pmu, c->index, &detail);
-    } else if (!wanted && undo_skid(s->task, frame, &crossing)) {
-        frame = &crossing;
-        wanted = true;
-    }
-    if (wanted) {
-        c->info.weight = (uint8_t)detail.weight;
-        sample_record(s, frame,
-                      &(struct ring_sample){frame->rip, now, detail.period, c->info, NULL});
-        c->info.throttled = false;
-    }
+    c->sample.time = now;
+    if (c->pmu->ops->describe)
+        overdue = record_described(s, c, frame, now);
+    else
+        record_counted(s, c, frame);
     if (--c->countdown == 0)
-        rate_review(s, c, now, frame->rip, detail.overdue);
+        rate_review(s, c, frame->rip, overdue);
     /* Last, so that a counter of ring 0 sees as little of this handler as it can. */
-    pmu->ops->arm(pmu, c->index, rate_next(s, c));
+    c->pmu->ops->arm(c->pmu, c->index, rate_next(c));
 }
 
-static bool serve_core(struct sampler *s, const struct trap_frame *frame, uint64_t now)
+static bool serve_pmu(struct sampler *s, struct source *source, const struct trap_frame *frame,
+                      uint64_t now)
 {
-    struct pmu *pmu = &s->core.pmu;
-    const bool freeze = s->freeze && !s->holds;
-
-    if (!pmu->active)
-        return false;
-    if (freeze)
-        pmu->ops->stop(pmu);
-
-    const uint64_t fired = pmu->ops->overflowed(pmu);
+    const uint64_t fired = source->pmu.active ? source->pmu.ops->overflowed(&source->pmu) : 0;
 
     FOR_EACH_BIT (i, fired)
-        take_sample(s, s->core.counter[i], frame, now);
-    if (freeze)
-        pmu->ops->start(pmu);
+        take_sample(s, source->counter[i], frame, now);
     return fired;
 }
 
@@ -73,6 +110,11 @@ static bool serve_timer(struct sampler *s, const struct trap_frame *frame, uint6
 
     if (fired & BIT(TIMER_SAMPLE))
         take_sample(s, s->timer.counter[TIMER_SAMPLE], frame, now);
+    if (fired & BIT(TIMER_HOUSEKEEPING) && !s->holds && s->core_count) {
+        tally_tick(s, frame, now);
+        if (s->multiplexing)
+            multiplex_rotate(s);
+    }
     if (fired & BIT(TIMER_HOUSEKEEPING) && s == samplers[0])
         drain_on_schedule(now);
     if (s == samplers[0] && fired != BIT(TIMER_SAMPLE))
@@ -80,23 +122,64 @@ static bool serve_timer(struct sampler *s, const struct trap_frame *frame, uint6
     return fired;
 }
 
+/* The core's counters stand still meanwhile, so that none counts another's sample, or the tick.
+ * Returns whether the NMI had a cause. */
+static bool serve_all(struct sampler *s, const struct trap_frame *frame)
+{
+    const uint64_t now = rdtsc();
+    struct pmu *core = &s->core.pmu;
+    const bool freeze = s->core_count && !s->holds;
+    bool claimed = false;
+
+    if (freeze)
+        core->ops->stop(core);
+    if (!s->counting) {
+        claimed |= serve_pmu(s, &s->core, frame, now);
+        claimed |= serve_pmu(s, &s->ibs, frame, now);
+    }
+    if (!claimed || now >= s->timer.pmu.quiet_until)
+        claimed |= serve_timer(s, frame, now);
+    if (freeze)
+        core->ops->start(core);
+    return claimed;
+}
+
 /* An NMI that finds nothing to do is normal: the one before may have served its overflow. */
-static void on_nmi(const struct trap_frame *frame, void *argument)
+static __attribute__((noinline)) void on_nmi(const struct trap_frame *frame, void *argument)
 {
     struct sampler *s = argument;
-    const uint64_t now = rdtsc();
-    const bool claimed = serve_core(s, frame, now);
 
-    if (claimed && now < s->timer.pmu.quiet_until)
-        return;
-    if (!serve_timer(s, frame, now) && !claimed)
+    if (!serve_all(s, frame))
         s->stray_nmis++;
+}
+
+/* For one counter, and perhaps the timer. Every instruction here is paid for with each sample. */
+static void on_nmi_of_one_counter(const struct trap_frame *frame, void *argument)
+{
+    struct sampler *s = argument;
+    struct counter *c = &s->counters[0];
+
+    c->sample.time = rdtsc();
+    if (UNLIKELY(!shortcut_overflowed(&s->shortcut))) {
+        on_nmi(frame, s);
+        return;
+    }
+    record_counted(s, c, frame);
+    if (UNLIKELY(--c->countdown == 0))
+        rate_review(s, c, frame->rip, false);
+    shortcut_arm(&s->shortcut, rate_next(c));
+    if (UNLIKELY(c->sample.time >= s->timer.pmu.quiet_until))
+        serve_all(s, frame);
 }
 
 static void take_nmis(void *unused)
 {
+    struct sampler *s = this_sampler();
+    const bool one = s->core_count == 1 && !s->counting && !s->ibs.pmu.active &&
+                     pmu_shortcut(&s->core.pmu, s->counters[0].index, &s->shortcut);
+
     (void)unused;
-    nmi_set_handler(cpu_index(), on_nmi, this_sampler());
+    nmi_set_handler(cpu_index(), one ? on_nmi_of_one_counter : on_nmi, s);
 }
 
 void nmi_open(const struct options *options, void (*housekeeping)(const struct trap_frame *frame))

@@ -2,78 +2,92 @@
 
 #include "arch/x86/tsc.h"
 
-#define REVIEW_SAMPLES 16
-#define MAX_STRIKES    4  /* one slow NMI may be the host's doing */
-#define MAX_STEP       16 /* by which a period may grow or shrink at once */
+/* Samples between reviews. */
+#define REVIEW_STARVING 8
+#define REVIEW_ADAPTING 32
+#define REVIEW_FIXED    256
+
+#define MAX_STRIKES 4  /* one slow NMI may be the host's doing */
+#define MAX_STEP    16 /* by which a period may grow or shrink at once */
 
 static void set_period(struct counter *c, uint64_t period)
 {
-    c->period = min_u64(max_u64(period, c->min_period), c->max_period);
+    period = min_u64(max_u64(period, c->min_period), c->max_period);
+
     /* A fixed period can fall into step with a loop. -c asks for exactly that; -F does not. */
-    c->dither = c->frequency && c->period >= 64 ? BIT(61 - __builtin_clzll(c->period)) - 1 : 0;
+    const bool dithers = c->frequency && period >= 64 && period / 8 * 7 >= c->choice.min_period;
+    const unsigned bits = dithers ? highest_bit(period) - 2 : 0;
+
+    c->sample.period = period;
+    c->shortest = period - BIT(bits) / 2;
+    c->dither_shift = -bits % 64;
 }
 
 static void throttle(struct sampler *s, struct counter *c, uint64_t period)
 {
     c->min_period = min_u64(period, c->max_period);
-    c->info.throttled = true;
+    c->sample.info.throttled = true;
     s->throttles++;
     set_period(c, period);
 }
 
-void rate_init(struct sampler *s, struct counter *c, const struct event *event,
-               const struct options *options, uint64_t min_period)
+void rate_init(struct sampler *s, struct counter *c, const struct options *options)
 {
     const uint64_t frequency = options->frequency ? options->frequency : DEFAULT_FREQUENCY;
-    const bool clock = event->kind == EVENT_CPU_CLOCK;
-    const bool frequent = event->kind <= EVENT_REF_CYCLES; /* about one a TSC tick */
+    const bool clock = c->event->kind == EVENT_CPU_CLOCK;
+    const bool frequent = c->event->kind <= EVENT_REF_CYCLES || event_is_ibs(c->event);
     const uint64_t guess = (clock ? NS_PER_SECOND : frequent ? tsc_hz : tsc_hz / 1024) / frequency;
     const uint64_t period = options->period ? options->period : guess;
 
     c->frequency = options->period || clock ? 0 : frequency;
-    c->min_period = min_period;
-    c->max_period = c->pmu->counter[c->index].max_period;
+    c->min_period = c->choice.min_period;
+    c->max_period = UINT64_MAX;
+    FOR_EACH_BIT (i, c->choice.counters)
+        c->max_period = min_u64(c->max_period, c->pmu->counter[i].max_period);
     if (c->frequency)
-        c->max_period /= 2; /* room for the dither */
+        c->max_period = c->max_period / 9 * 8; /* room for the dither */
+    c->random = RATE_MULTIPLIER * (2 * (cpu_index() * MAX_EVENTS + c->sample.info.event) + 1);
     c->countdown = c->window = 1;
     set_period(c, period);
-    if (!c->frequency && period < min_period)
-        throttle(s, c, min_period);
+    if (!c->frequency && period < c->min_period)
+        throttle(s, c, c->min_period);
 }
 
 /* Returns whether the period is near enough to keep. Each change costs bytes in the log. */
 static bool adapt(struct counter *c, uint64_t interval)
 {
-    const uint64_t wanted = scale_u64(c->period, tsc_hz / c->frequency, interval + 1);
+    const uint64_t before = c->sample.period, target = tsc_hz / c->frequency;
 
-    if (wanted > c->period - c->period / 8 && wanted < c->period + c->period / 8)
+    if (interval > target - target / 8 && interval < target + target / 8)
         return true;
 
-    const uint64_t before = c->period;
+    const uint64_t wanted = scale_u64(before, target, interval + 1);
 
     set_period(c, min_u64(max_u64(wanted, before / MAX_STEP), before * MAX_STEP));
-    return c->period <= 2 * before && before <= 2 * c->period;
+    return c->sample.period <= 2 * before && before <= 2 * c->sample.period;
 }
 
-void rate_review(struct sampler *s, struct counter *c, uint64_t entered, uint64_t pc, bool overdue)
+void rate_review(struct sampler *s, struct counter *c, uint64_t pc, bool overdue)
 {
-    const uint64_t cost = rdtsc() - entered, now = entered - s->held;
+    const uint64_t cost = rdtsc() - c->sample.time, now = c->sample.time - s->held - c->waited;
     const uint64_t interval = (now - c->reviewed_at) / c->window;
 
     /* The workload starves if NMIs take two thirds of the time. The way in and out of them is
      * hidden from us, and can be long under a hypervisor, so no progress is a sign too. */
     const bool starving =
         overdue || interval < cost + cost / 2 || (pc == c->reviewed_pc && interval < 3 * cost);
-    bool settled = !starving;
+    uint32_t window = REVIEW_STARVING;
 
     c->strikes = starving ? c->strikes + 1 : 0;
     if (c->strikes == MAX_STRIKES) {
         c->strikes = 0;
-        throttle(s, c, 2 * c->period + 1);
-    } else if (c->frequency && !starving) {
-        settled = adapt(c, interval);
+        throttle(s, c, 2 * c->sample.period + 1);
+    } else if (!starving) {
+        window = c->frequency ? (adapt(c, interval) ? REVIEW_ADAPTING : 1)
+                              : (uint32_t)min_u64(2 * (uint64_t)c->window, REVIEW_FIXED);
     }
     c->reviewed_at = now;
     c->reviewed_pc = pc;
-    c->countdown = c->window = settled ? REVIEW_SAMPLES : starving ? REVIEW_SAMPLES / 2 : 1;
+    c->reviewed_samples += c->window;
+    c->countdown = c->window = window;
 }

@@ -3,16 +3,27 @@
 
 #include "kernel/sample/state.h"
 
-/* Sets the first period, from a PMU's limits and the options. */
-void rate_init(struct sampler *s, struct counter *c, const struct event *event,
-               const struct options *options, uint64_t min_period);
+/* A good one for a multiplicative generator modulo 2^64 (Steele and Vigna, 2021). */
+#define RATE_MULTIPLIER UINT64_C(0xf1357aea2e62a9c5)
 
-/* Call it when `c->countdown` reaches 0, with the work of the sample done. `entered` is the TSC
- * at the start of the NMI. Context: NMI. */
-void rate_review(struct sampler *s, struct counter *c, uint64_t entered, uint64_t pc, bool overdue);
+/* Sets the first period, from the limits of the counters it may have, and the options. */
+void rate_init(struct sampler *s, struct counter *c, const struct options *options);
+
+/* Call it when `c->countdown` reaches 0, with the work of the sample done. `c->sample.time` is the
+ * TSC at the start of the NMI. Context: NMI. */
+void rate_review(struct sampler *s, struct counter *c, uint64_t pc, bool overdue);
 
 /* The number of events until the next sample. */
-static inline uint64_t rate_next(struct sampler *s, const struct counter *c)
+static inline uint64_t rate_next(struct counter *c)
 {
-    return c->dither ? c->period - c->dither / 2 + (xorshift(&s->random) & c->dither) : c->period;
+    if (LIKELY(!c->dither_shift))
+        return c->shortest;
+    c->random *= RATE_MULTIPLIER;
+    return c->shortest + (c->random >> c->dither_shift);
+}
+
+/* How often it has overflowed. */
+static inline uint64_t rate_overflows(const struct counter *c)
+{
+    return c->reviewed_samples + c->window - c->countdown;
 }

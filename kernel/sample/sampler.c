@@ -10,6 +10,7 @@
 #include "kernel/sample/drain.h"
 #include "kernel/sample/journal.h"
 #include "kernel/sample/nmi.h"
+#include "kernel/sample/tally.h"
 #include "kernel/sample/trace.h"
 #include "lib/string.h"
 
@@ -33,7 +34,7 @@ static uint64_t ring_size(const struct options *options)
     return BIT(63 - __builtin_clzll(min_u64(DEFAULT_RING_SIZE, share)));
 }
 
-static struct sampler *new_sampler(uint32_t cpu, uint64_t size)
+static struct sampler *new_sampler(uint64_t size)
 {
     struct sampler *s = memory_alloc(sizeof *s);
     uint64_t *words = memory_alloc(size + RING_MAX_RECORD * sizeof *words);
@@ -44,7 +45,6 @@ static struct sampler *new_sampler(uint32_t cpu, uint64_t size)
     memset(s, 0, sizeof *s);
     s->task = &no_task;
     s->holds = 1;
-    s->random = UINT64_C(0x2545f4914f6cdd1d) * (cpu + 1);
     s->ring.words = words;
     s->ring.size = size / sizeof *words;
     return s;
@@ -85,20 +85,13 @@ void sampler_init(const struct options *options, struct bytes image_table,
         backtrace_method.unwind = unwind_cfi;
     }
     FOR_EACH_CPU (cpu)
-        samplers[cpu] = new_sampler(cpu, ring_size(options));
+        samplers[cpu] = new_sampler(ring_size(options));
     counters_open(options, &run);
     send_run_record(options, &run);
     opened = true;
     drain_init(!options->deterministic);
     nmi_open(options, housekeeping);
     timer_run();
-}
-
-static void stop_sources(struct sampler *s)
-{
-    if (s->core.pmu.active)
-        s->core.pmu.ops->stop(&s->core.pmu);
-    timer_pmu.stop(&s->timer.pmu);
 }
 
 /* While `holds` is not 0, the NMI leaves starting and stopping to these two. */
@@ -108,7 +101,7 @@ void sampler_hold(void)
     struct sampler *s = this_sampler();
 
     if (s->holds++ == 0) {
-        stop_sources(s);
+        counters_stop(s);
         s->held_at = rdtsc();
     }
     interrupts_restore(were_on);
@@ -121,9 +114,7 @@ void sampler_release(void)
 
     if (s->holds == 1) {
         s->held += rdtsc() - s->held_at;
-        timer_pmu.start(&s->timer.pmu);
-        if (s->core.pmu.active)
-            s->core.pmu.ops->start(&s->core.pmu);
+        counters_start(s);
     }
     s->holds--;
     interrupts_restore(were_on);
@@ -189,8 +180,10 @@ void sampler_stop(const struct trap_frame *frame, const char *cause)
 
     struct sampler *s = this_sampler();
 
-    s->holds++;
-    stop_sources(s);
+    if (s->holds++ == 0)
+        s->held_at = rdtsc();
+    counters_stop(s);
+    tally_close(s);
     if (frame)
         note_backtrace(s, frame, cause);
 }
@@ -211,6 +204,7 @@ static void send_totals(uint32_t cpu)
                         .throttles = s->throttles,
                     });
     log_send(log_finish(&w));
+    tally_send(cpu);
 }
 
 uint64_t sampler_finish(void)
@@ -223,6 +217,7 @@ uint64_t sampler_finish(void)
             send_backtrace(cpu);
     FOR_EACH_CPU (cpu)
         drain_ring(cpu);
+    tally_name_failures();
     FOR_EACH_CPU (cpu)
         send_totals(cpu);
 

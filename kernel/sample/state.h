@@ -3,26 +3,41 @@
 
 #include "arch/x86/percpu.h"
 #include "arch/x86/unwind.h"
-#include "drivers/pmu/pmu.h"
+#include "drivers/pmu/shortcut.h"
 #include "kernel/sample/sampler.h"
 #include "lib/ring.h"
 
+#define UNPLACED UINT32_MAX
+
 /* One event on one CPU. After set-up only that CPU's NMI touches it. */
 struct counter {
+    struct ring_sample sample; /* its next: the period and the info are kept up to date */
+    const struct event *event;
     struct pmu *pmu;
-    uint32_t index; /* in the PMU */
-    uint32_t modes;
-    union ring_info info; /* for its next sample */
-    uint64_t period;
+    struct pmu_choice choice;
+    uint64_t unwanted_ring; /* 0 or 3, if it is for the other alone */
+    uint32_t index;         /* in the PMU, or UNPLACED while it waits for its turn */
 
     /* rate.c */
     uint64_t min_period, max_period;
     uint64_t frequency; /* if the period adapts to one */
-    uint64_t dither;    /* a mask: the period varies by up to half of this, either way */
-    uint32_t countdown; /* samples until the next review */
-    uint32_t window;    /* samples since the last */
-    uint32_t strikes;   /* reviews in a row that found the workload starving */
-    uint64_t reviewed_at, reviewed_pc;
+    uint64_t shortest;  /* the period, less half of what it varies by */
+    uint64_t random;
+    uint32_t dither_shift; /* 64 less the bits of the period that vary; 0 if none do */
+    uint32_t countdown;    /* samples until the next review */
+    uint32_t window;       /* samples from the last review to the next */
+    uint32_t strikes;      /* reviews in a row that found the workload starving */
+    uint64_t reviewed_at, reviewed_pc, reviewed_samples;
+
+    /* multiplex.c */
+    uint64_t left;   /* events until its next sample, while it waits */
+    uint64_t waited; /* of the sampler's clock */
+
+    /* tally.c */
+    uint64_t total; /* if it is counted and not sampled */
+    uint64_t seen_value, seen_samples;
+    uint32_t stalls; /* ticks in a row at which it had not moved */
+    bool has_moved, frozen;
 };
 
 /* A PMU or the timer, and which event each of its counters has. */
@@ -32,13 +47,18 @@ struct source {
 };
 
 struct sampler {
+    struct counter counters[MAX_EVENTS]; /* the core PMU's come first */
     const struct sample_task *volatile task;
     volatile uint32_t holds;
-    bool freeze;            /* several counters run, so stop them while handling any */
     uint64_t held_at, held; /* TSC: when the hold began; the length of those before */
-    uint64_t random;
-    struct source core, timer; /* core.pmu.active is 0 if the PMU is not used */
-    struct counter counters[MAX_EVENTS];
+    uint64_t clock;         /* TSC ticks for which it was not held, as of the last tally */
+    uint64_t ticked_pc;     /* where the last tick found ring 3, or 0 */
+    bool counting;          /* `stat`: the counters raise no NMI */
+    bool multiplexing;
+    struct source core, ibs, timer; /* `active` is 0 in a PMU that is not used */
+    struct pmu_shortcut shortcut;   /* to counters[0], if that is the only one in a PMU */
+    uint32_t counter_count, core_count;
+    uint32_t first_in_turn; /* multiplex.c */
     uint64_t stray_nmis, throttles;
 
     struct unwind_space user_space; /* the task's; only for samples in ring 3 */
