@@ -5,10 +5,12 @@
 /* How far above the stack pointer a realigning function's CFA can be. */
 #define REALIGN_MAX (2 * PAGE_SIZE)
 
-/* A frame that starts before this offset lies whole in its page. */
-#define FRAMES_END (PAGE_SIZE - 8)
+/* A frame that starts before this offset lies whole in its page, aligned or not. */
+#define FRAMES_END (PAGE_SIZE - 15)
 
 _Static_assert(UNWIND_SLACK >= PAGE_SIZE / 8, "follow_in_page() takes a whole page's frames");
+
+typedef const volatile uint64_t any_word __attribute__((aligned(1)));
 
 struct chain {
     uint64_t fp;   /* the next frame */
@@ -19,28 +21,28 @@ struct chain {
 /* Follows the chain while it rises within one page, where its next frame is aligned and whole.
  * Returns false, with the chain as it was, if it met a frame that is not aligned.
  *
- * A frame is named by its distance from the page's end, a negative number. Compared without sign,
+ * A frame is named by its distance from FRAMES_END, a negative number. Compared without sign,
  * the next is greater only if it both rises and stays in the page. Alignment can wait until the
  * end, because until then a bad frame only makes us read another part of the same page. */
 ALWAYS_INLINE bool follow_in_page(struct chain *c, uint64_t page, uintptr_t view)
 {
     const uint64_t end = page + FRAMES_END;
     uintptr_t base = view + end;
-    uint64_t at = c->fp - end, next, bits = 0, *out = c->out;
+    uint64_t at = c->fp - end, next, bits = at, *out = c->out;
 
     __asm__("" : "+r"(base)); /* keeps it in one register, which saves an addition a frame */
     for (;;) {
 #pragma GCC unroll 8
         for (int i = 0; i < 8; i++, at = next) {
-            *out++ = *(const volatile uint64_t *)(base + at + 8);
-            next = *(const volatile uint64_t *)(base + at) - end;
+            *out++ = *(any_word *)(base + at + 8);
+            next = *(any_word *)(base + at) - end;
             if (UNLIKELY(next <= at))
                 goto done;
-            bits |= next;
+            bits &= next; /* all aligned frames end in binary 111 */
         }
     }
 done:
-    if (UNLIKELY(bits % 8))
+    if (UNLIKELY(~bits % 8))
         return false;
     *c = (struct chain){next + end, at + end, out};
     return true;

@@ -1,0 +1,269 @@
+#include <string.h>
+
+#include "tests/unit/unit.h"
+#include "tests/unwind/machine.h"
+
+/* Three pages of user stack that straddle two page tables. Then a page of the kernel's, and one
+ * that is not present. */
+#define STACK       (UINT64_C(0x70000000) - PAGE_SIZE)
+#define STACK_END   (STACK + 3 * PAGE_SIZE)
+#define KERNEL_PAGE STACK_END
+#define ABSENT_PAGE (STACK_END + PAGE_SIZE)
+#define CODE        UINT64_C(0x400000)
+#define SECRET      UINT64_C(0x5ec2e7)
+
+static struct code_map code;
+static struct unwind_space space;
+
+static int set_up(void **state)
+{
+    code.count = 0;
+    space = machine_reset(&code);
+    for (uint64_t page = STACK; page < STACK_END; page += PAGE_SIZE)
+        machine_map(&space, page, USER_PAGE);
+    machine_map(&space, KERNEL_PAGE, PTE_P);
+    machine_map(&space, ABSENT_PAGE, PTE_US);
+    for (uint64_t at = KERNEL_PAGE; at < ABSENT_PAGE + PAGE_SIZE; at += 8)
+        machine_store(&space, at, SECRET, 8);
+    return 0;
+}
+
+static void frame(uint64_t at, uint64_t next, uint64_t return_address, unsigned word)
+{
+    machine_store(&space, at, next, word);
+    if (at + word < STACK_END)
+        machine_store(&space, at + word, return_address, word);
+}
+
+static const struct unwind_segment *walk_fp(uint64_t sp, uint64_t fp, uint64_t max_frames)
+{
+    return machine_walk(unwind_fp, &space, MODE_USER,
+                        (struct trap_frame){.rip = CODE, .rsp = sp, .rbp = fp}, max_frames);
+}
+
+static void a_chain_is_followed_across_pages_to_its_root(void **state)
+{
+    for (unsigned word = 4; word <= 8; word += 4) {
+        const uint64_t frames[] = {STACK + 64, STACK + PAGE_SIZE - word, STACK + PAGE_SIZE + 64,
+                                   STACK_END - 2 * word, 0};
+
+        for (int i = 0; i < 4; i++)
+            frame(frames[i], frames[i + 1], CODE + i, word);
+
+        const struct unwind_segment *s =
+            machine_walk(unwind_fp, &space, word == 4 ? MODE_USER32 : MODE_USER,
+                         (struct trap_frame){.rsp = frames[0], .rbp = frames[0]}, 127);
+
+        assert_int_equal(s->end, STACK_ROOT);
+        assert_int_equal(s->frames, 4);
+        assert_memory_equal(s->words, ((uint64_t[]){CODE, CODE + 1, CODE + 2, CODE + 3}), 32);
+    }
+}
+
+static void a_bad_link_cuts_the_walk_after_the_last_good_frame(void **state)
+{
+    const uint64_t at = STACK + 128;
+    const uint64_t links[] = {1,
+                              at,
+                              at - 16,
+                              at + 20,
+                              STACK_END - 8,
+                              KERNEL_PAGE,
+                              ABSENT_PAGE,
+                              ABSENT_PAGE + PAGE_SIZE,
+                              at + 64 + BIT(48),
+                              at + 64 + BIT(63),
+                              DIRECT_MAP,
+                              (uint64_t)-8};
+
+    for (size_t i = 0; i < COUNT_OF(links); i++) {
+        frame(at, links[i], CODE, 8);
+
+        const struct unwind_segment *s = walk_fp(at, at, 127);
+
+        assert_int_equal(s->end, STACK_CUT);
+        assert_int_equal(s->frames, 1);
+    }
+}
+
+static void a_frame_below_the_stack_pointer_or_beyond_the_stack_is_not_read(void **state)
+{
+    frame(STACK, STACK + 2 * PAGE_SIZE, CODE, 8);
+    assert_int_equal(walk_fp(STACK + 8, STACK, 127)->frames, 0);
+    space.reach = PAGE_SIZE;
+    assert_int_equal(walk_fp(STACK, STACK, 127)->frames, 1);
+}
+
+static void the_depth_is_capped_and_marked(void **state)
+{
+    for (uint64_t i = 0; i < 10; i++)
+        frame(STACK + 16 * i, i < 9 ? STACK + 16 * (i + 1) : 0, CODE, 8);
+    assert_int_equal(walk_fp(STACK, STACK, 10)->end, STACK_ROOT);
+    for (uint64_t max = 0; max < 10; max++) {
+        assert_int_equal(walk_fp(STACK, STACK, max)->end, STACK_CAPPED);
+        assert_int_equal(walk_fp(STACK, STACK, max)->frames, max);
+    }
+}
+
+static void hints_are_the_words_below_rbp_and_below_r10(void **state)
+{
+    const uint64_t sp = STACK + PAGE_SIZE - 8;
+
+    for (uint64_t i = 0; i < 40; i++)
+        machine_store(&space, sp + 8 * i, 100 + i, 8);
+    assert_int_equal(walk_fp(sp + 8, sp + 24, 0)->hints, 2);
+    assert_int_equal(walk_fp(sp + 8, sp + 24, 0)->words[1], 102);
+
+    const struct unwind_segment *s = machine_walk(
+        unwind_fp, &space, MODE_USER, (struct trap_frame){.rsp = sp, .r10 = sp + 8 * 30}, 0);
+
+    assert_int_equal(s->hints, HINT_SLOTS);
+    assert_memory_equal(s->words, ((uint64_t[]){100, 101, 102, 103, 104, 105, 106, 107, 129, 0}),
+                        80);
+}
+
+/* The walk as its contract states it, with no short cut. */
+static uint64_t plain_walk(const uint64_t *memory, uint64_t sp, uint64_t fp, uint64_t max,
+                           uint64_t *out)
+{
+    uint64_t count = 0;
+
+    for (uint64_t low = sp;
+         count < max && fp % 8 == 0 && fp >= low && fp >= STACK && fp < STACK_END - 8;) {
+        out[count++] = memory[(fp - STACK) / 8 + 1];
+        low = fp + 1;
+        fp = memory[(fp - STACK) / 8];
+    }
+    return count;
+}
+
+static void random_stacks_give_what_a_plain_walk_gives_and_no_secret(void **state)
+{
+    static uint64_t memory[3 * PAGE_SIZE / 8], expected[STACK_MAX_FRAMES];
+    uint64_t seed = 1, frames = 0;
+
+    for (int round = 0; round < 300; round++) {
+        for (uint64_t i = 0; i < COUNT_OF(memory); i++) {
+            const uint64_t r = xorshift(&seed), step = r % 97
+                                                           ? 8 * (1 + (r >> 8) % (1 + round % 40))
+                                                           : (r >> 8) % 64 - 16;
+
+            machine_store(&space, STACK + 8 * i, memory[i] = STACK + 8 * i + step, 8);
+        }
+        for (int walk = 0; walk < 40; walk++) {
+            const uint64_t sp = STACK - 64 + xorshift(&seed) % (4 * PAGE_SIZE) / 4 * 4;
+            const uint64_t fp = sp - 8 + xorshift(&seed) % 40 * 4,
+                           max = xorshift(&seed) % STACK_MAX_FRAMES;
+            const uint64_t count = plain_walk(memory, sp, fp, max, expected);
+            const struct unwind_segment *s = walk_fp(sp, fp, max);
+
+            assert_int_equal(s->frames, count);
+            assert_memory_equal(s->words + s->hints, expected, count * 8);
+            for (unsigned i = 0; i < s->hints; i++)
+                assert_int_not_equal(s->words[i], SECRET);
+            frames += count;
+        }
+    }
+    assert_true(frames > 50000);
+}
+
+/* One bucket of code: a leaf, a function with a frame pointer, one with no row, and the root. */
+static struct {
+    struct unwind_header header;
+    struct unwind_rule rule[4];
+    uint32_t bucket[1], start[5];
+    uint16_t rule_of[4];
+} table_data = {
+    {UNWIND_MAGIC, 4, 1, 4, 0},
+    {{.kind = UNWIND_RSP, .cfa = 24, .rbp = -16},
+     {.kind = UNWIND_RBP, .cfa = 16, .rbp = -16},
+     {0},
+     {.kind = UNWIND_ROOT}},
+    {0},
+    {0, 16, 32, 48, UINT32_MAX},
+    {0, 1, 2, 3},
+};
+
+static bool open_table(struct unwind_table *table)
+{
+    return unwind_table_open(table,
+                             (struct bytes){(const uint8_t *)&table_data, sizeof table_data});
+}
+
+static void cfi_follows_each_rule_and_stops_at_what_is_no_code(void **state)
+{
+    const struct trap_frame registers = {.rip = CODE + 3, .rsp = STACK, .rbp = 0xbad};
+    struct unwind_table table;
+
+    assert_true(open_table(&table));
+    code_map_add(&code, CODE, 64, 0, &table);
+    frame(STACK + 8, STACK + 64, CODE + 32, 8); /* the byte before is in the second function */
+    frame(STACK + 64, STACK + 96, CODE + 40, 8);
+    frame(STACK + 96, 0xbad, CODE + 50, 8);
+
+    const struct unwind_segment *s = machine_walk(unwind_cfi, &space, MODE_USER, registers, 3);
+
+    assert_int_equal(s->end, STACK_ROOT);
+    assert_int_equal(s->frames, 3);
+    assert_memory_equal(s->words, ((uint64_t[]){CODE + 32, CODE + 40, CODE + 50}), 24);
+    assert_int_equal(machine_walk(unwind_cfi, &space, MODE_USER, registers, 2)->end, STACK_CAPPED);
+
+    frame(STACK + 96, 0xbad, SECRET, 8);
+    s = machine_walk(unwind_cfi, &space, MODE_USER, registers, 127);
+    assert_int_equal(s->end, STACK_CUT);
+    assert_int_equal(s->frames, 2);
+}
+
+static void a_table_with_a_bad_index_or_order_is_refused(void **state)
+{
+    struct unwind_table table;
+
+#define REFUSED_WITH(field, value)                                 \
+    do {                                                           \
+        const __typeof__(table_data.field) old = table_data.field; \
+                                                                   \
+        table_data.field = value;                                  \
+        assert_false(open_table(&table));                          \
+        assert_int_equal(table.size, 0);                           \
+        table_data.field = old;                                    \
+    } while (0)
+    REFUSED_WITH(header.magic, 0);
+    REFUSED_WITH(header.rows, 5);
+    REFUSED_WITH(rule_of[1], 4);
+    REFUSED_WITH(bucket[0], 4);
+    REFUSED_WITH(start[2], 16);
+    REFUSED_WITH(start[4], 60);
+}
+
+static void the_newest_mapping_of_an_address_counts_and_repeats_take_no_room(void **state)
+{
+    struct unwind_table table;
+
+    open_table(&table);
+    for (int i = 0; i < 2 * CODE_MAP_RANGES; i++)
+        assert_true(code_map_add(&code, CODE, 4 * PAGE_SIZE, 0, NULL));
+    code_map_add(&code, CODE + PAGE_SIZE, PAGE_SIZE, 0, &table);
+    assert_int_equal(code_map_find(&code, CODE + PAGE_SIZE)->table.size, 64);
+    code_map_add(&code, CODE, 4 * PAGE_SIZE, 0, NULL);
+    assert_int_equal(code_map_find(&code, CODE + PAGE_SIZE)->table.size, 0);
+    assert_null(code_map_find(&code, CODE + 4 * PAGE_SIZE));
+    assert_int_equal(code.count, 3);
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup(name, set_up)
+    const struct CMUnitTest tests[] = {
+        TEST(a_chain_is_followed_across_pages_to_its_root),
+        TEST(a_bad_link_cuts_the_walk_after_the_last_good_frame),
+        TEST(a_frame_below_the_stack_pointer_or_beyond_the_stack_is_not_read),
+        TEST(the_depth_is_capped_and_marked),
+        TEST(hints_are_the_words_below_rbp_and_below_r10),
+        TEST(random_stacks_give_what_a_plain_walk_gives_and_no_secret),
+        TEST(cfi_follows_each_rule_and_stops_at_what_is_no_code),
+        TEST(a_table_with_a_bad_index_or_order_is_refused),
+        TEST(the_newest_mapping_of_an_address_counts_and_repeats_take_no_room),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,24 @@
+/* Made-up physical memory and page tables, on which the real unwinders run. Each page is a block
+ * of its own, so ASan catches a read that strays past one. */
+#pragma once
+
+#define FAKE_HARDWARE 1
+
+#include "arch/x86/paging.h"
+#include "arch/x86/unwind.h"
+
+#define USER_PAGE (PTE_P | PTE_US)
+
+/* Frees all pages, and returns a user's view of an empty address space. */
+struct unwind_space machine_reset(const struct code_map *code);
+
+void machine_map(const struct unwind_space *space, uint64_t address, uint64_t flags);
+
+/* The page must be mapped. */
+void machine_store(const struct unwind_space *space, uint64_t address, uint64_t value,
+                   unsigned size);
+
+/* Runs an unwinder. The result lasts until the next call. */
+const struct unwind_segment *machine_walk(unwinder *unwind, struct unwind_space *space,
+                                          enum stack_mode mode, struct trap_frame registers,
+                                          uint64_t max_frames);
