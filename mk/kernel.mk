@@ -16,7 +16,7 @@ RUNTIME_FLAGS := $(TARGET_FLAGS) -D_GNU_SOURCE -fpie -fno-builtin -fno-inline \
 
 # It uses SSE only where it must, so that a workload's own interrupt handlers can call the rest,
 # and so that it runs on a KVM that emulates ring 0.
-RUNTIME_WITH_SSE := runtime/decimal.c runtime/strtod.c runtime/variadic.c
+RUNTIME_WITH_SSE := runtime/decimal.c runtime/math.c runtime/strtod.c runtime/variadic.c
 
 KERNEL_LINT_FLAGS  := --target=x86_64-linux-gnu $(filter-out -ffile-prefix-map%,$(KERNEL_FLAGS))
 RUNTIME_LINT_FLAGS := --target=x86_64-linux-gnu $(filter-out -ffile-prefix-map%,$(RUNTIME_FLAGS))
@@ -27,7 +27,7 @@ KERNEL_OBJECTS  := $(call objects,kernel,boot/*.asm arch/x86/*.asm arch/x86/*.c 
                      drivers/*/*.c kernel/*.c kernel/*/*.c lib/*.c)
 RUNTIME_OBJECTS := $(call objects,runtime,runtime/*.c runtime/*.asm lib/format.c lib/number.c)
 
-KIT := $(addprefix build/kit/,kernel.o runtime.o linker.ld include/nmiprof.h)
+KIT := $(addprefix build/kit/,kernel.o runtime.o linker.ld include/nmiprof.h boot/grub.cfg)
 
 all: $(KIT) build/nmiprof.elf
 

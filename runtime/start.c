@@ -28,7 +28,6 @@ extern void (*const __fini_array_start[])(void), (*const __fini_array_end[])(voi
 
 int main(int argc, char **argv, char **envp);
 int __cxa_atexit(void (*function)(void *), void *argument, void *library);
-const void *_dl_x86_get_cpu_features(void);
 
 void *__dso_handle;
 char **environ = (char *[]){NULL};
@@ -45,14 +44,6 @@ static _Atomic size_t exit_handler_count;
 int *__errno_location(void)
 {
     return &error_number;
-}
-
-/* glibc's libm asks this when it picks its routines. With no bit set it takes the SSE2 ones. */
-const void *_dl_x86_get_cpu_features(void)
-{
-    static const uint64_t none[128];
-
-    return none;
 }
 
 bool runtime_prepare_cpu(void)
