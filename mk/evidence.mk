@@ -1,0 +1,40 @@
+# The kernel's unwinders on the host, the ring under TSan, and the fuzzers.
+#
+# make fuzz   runs each target of tests/fuzz/ for FUZZ_SECONDS; `make test` has a quick seeded pass
+# make soak   10 million samples on 4 CPUs, with stray NMIs
+
+UNWINDER_SOURCES := $(addprefix arch/x86/,paging.c stack_reader.c unwind_cfi.c unwind_fp.c) \
+                    tests/unwind/machine.c
+
+$(foreach kind,sanitized fuzz,$(addprefix build/$(kind)/,$(filter arch/%,$(UNWINDER_SOURCES:.c=.o)))): \
+    HOST_FLAGS += -DFAKE_HARDWARE
+
+build/unit/test_unwind: $(addprefix build/sanitized/,$(UNWINDER_SOURCES:.c=.o))
+
+build/ring-stress: tests/ring/stress.c
+	$(call show,CC) $(CC) $(HOST_FLAGS) -O1 -Wall -Werror -fsanitize=thread -pthread -MMD -MP -o $@ $<
+
+FUZZ_CC      ?= clang
+FUZZ_SECONDS ?= 600
+FUZZERS      := $(patsubst tests/fuzz/%.c,build/fuzzers/%,$(wildcard tests/fuzz/*.c))
+
+build/fuzz/%.o: %.c
+	$(call show,FUZZ) $(FUZZ_CC) $(HOST_FLAGS) $(SANITIZE) -g1 -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+.SECONDEXPANSION:
+build/fuzz/libfuzzed.a: $$(addprefix build/fuzz/,$$(filter lib/% host/log/% host/profile/% host/symbols/% \
+                            host/unwind/% host/util/%,$$(HOST_OBJECTS)) $(UNWINDER_SOURCES:.c=.o))
+	$(call show,AR) rm -f $@ && $(AR) rcT $@ $^
+
+build/fuzzers/%: build/fuzz/tests/fuzz/%.o build/fuzz/libfuzzed.a
+	$(call show,LD) $(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(HOST_LIBS)
+
+test-ready: build/ring-stress $(FUZZERS)
+
+.PHONY: fuzz-ready soak-ready
+fuzz-ready: all $(FUZZERS)
+	@for fuzzer in $(FUZZERS); do tests/fuzz/run $$fuzzer build/corpus -max_total_time=$(FUZZ_SECONDS) || exit; done
+
+soak-ready: all
+	@tests/qemu/pmu-model/build >/dev/null
+	@NMIPROF="$$PWD/build/nmiprof" SUITE_TIMEOUT=3600 tests/run tests/soak.bats

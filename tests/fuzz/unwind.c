@@ -1,0 +1,82 @@
+/* Both unwinders, on any registers, any stack and any unwind table. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/unwind/machine.h"
+
+#define STACK  UINT64_C(0x7000)
+#define CODE   UINT64_C(0x1000)
+#define SECRET UINT64_C(0x5ec2e7005ec2e700)
+
+/* Small numbers, so that the fuzzer soon finds the stack and the code. The table follows. */
+struct input {
+    uint16_t pc, sp, rbp, rbx, r10, max_frames;
+    uint16_t stack[122];
+};
+
+/* Half of the inputs get the right magic and counts, to get past the first check. */
+static struct bytes copy_table(const uint8_t *data, size_t size, bool mend)
+{
+    struct unwind_header *h = malloc(size + 1);
+
+    memcpy(h, data, size);
+    if (mend && size >= sizeof *h) {
+        *h = (struct unwind_header){UNWIND_MAGIC, h->rules % 8, h->buckets % 4, h->rows % 8, 0};
+
+        const size_t starts = sizeof *h + h->rules * sizeof(struct unwind_rule) + h->buckets * 4;
+
+        if (starts + h->rows * 6 + 4 <= size) {
+            size = starts + h->rows * 6 + 4;
+            memset((uint8_t *)h + starts + h->rows * 4, 0xff, 4);
+        }
+    }
+    return (struct bytes){realloc(h, size + !size), size};
+}
+
+static struct unwind_space build_machine(const struct input *in, const struct code_map *code)
+{
+    const struct unwind_space space = machine_reset(code);
+    const uint64_t first = STACK + PAGE_SIZE - 8 * COUNT_OF(in->stack);
+
+    machine_map(&space, STACK, USER_PAGE);
+    machine_map(&space, STACK + PAGE_SIZE, PTE_P);
+    for (size_t i = 0; i < COUNT_OF(in->stack); i++) {
+        machine_store(&space, first + 8 * i, in->stack[i], 8);
+        machine_store(&space, STACK + PAGE_SIZE + 8 * i, SECRET, 8);
+    }
+    return space;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct code_map code;
+    struct unwind_table table;
+    struct input in;
+
+    if (size < sizeof in)
+        return 0;
+    memcpy(&in, data, sizeof in);
+
+    const struct bytes bytes = copy_table(data + sizeof in, size - sizeof in, in.max_frames % 2);
+    const struct trap_frame registers = {
+        .rip = in.pc, .rsp = in.sp, .rbp = in.rbp, .rbx = in.rbx, .r10 = in.r10};
+    const uint64_t max_frames = in.max_frames / 2 % STACK_MAX_FRAMES;
+    struct unwind_space space = build_machine(&in, &code);
+
+    unwind_table_open(&table, bytes);
+    code.count = 0;
+    code_map_add(&code, CODE, PAGE_SIZE, 0, &table);
+    for (int i = 0; i < 4; i++) {
+        const struct unwind_segment *s =
+            machine_walk(i & 1 ? unwind_cfi : unwind_fp, &space, i & 2 ? MODE_USER32 : MODE_USER,
+                         registers, max_frames);
+
+        if (s->frames > max_frames)
+            abort();
+        for (const uint64_t *word = s->words; word < segment_end(s); word++)
+            if (*word > UINT16_MAX + 1 && (*word >> 8 & 0xffffff) == (SECRET >> 8 & 0xffffff))
+                abort();
+    }
+    free((void *)bytes.data);
+    return 0;
+}
