@@ -24,6 +24,7 @@ static const struct verb {
     {"merge", cmd_merge, "Add logs up into one"},
     {"diff", cmd_diff, "Compare two logs by function, and fail if one grew"},
     {"archive", cmd_archive, "Pack a log with its binaries"},
+    {"iso", cmd_iso, "Make a GRUB image that profiles a workload on any hypervisor or machine"},
 };
 
 static void print_help(FILE *out)

@@ -47,7 +47,7 @@ static void open_log(const char *loader_failure)
     const bool understood = options_parse(&options, boot.command_line, boot.path_first);
 
     log_init((uint16_t)options.uart_port, (uint32_t)options.baud, identity);
-    acpi_read(boot.rsdp, direct_map_end); /* from here on, a failure can power off */
+    acpi_read(&boot, direct_map_end); /* from here on, a failure can power off */
     if (loader_failure)
         run_fail("%s", loader_failure);
     if (!understood)
@@ -91,6 +91,8 @@ static void start_cpus(void)
         run_fail("this CPU has no local APIC");
     give_stacks(0);
     cpus[0].apic_id = lapic_enable();
+    if (!machine.cpus)
+        log_notice("there are no ACPI tables to list the CPUs, so only one is used");
     if (machine.cpus > MAX_CPUS)
         log_notice("using %u of the %u CPUs", MAX_CPUS, machine.cpus);
 

@@ -58,7 +58,9 @@ static bool is_rsdp(const uint8_t *at)
 
 static const uint8_t *search_rsdp(uint64_t start, uint64_t end)
 {
-    for (uint64_t at = start; at < end; at += 16)
+    const uint64_t step = start < MIB ? 16 : 4; /* only a BIOS promises to align it */
+
+    for (uint64_t at = start; at < end; at += step)
         if (is_rsdp(virtual_of(at)))
             return virtual_of(at);
     return NULL;
@@ -139,12 +141,27 @@ static void read_soft_off(struct bytes fadt)
     }
 }
 
-void acpi_read(const uint8_t *rsdp, uint64_t mapped_end)
+/* Multiboot 1 has no place for the pointer, and UEFI leaves none in the first MiB. */
+static const uint8_t *find_rsdp(const struct boot_info *boot)
 {
     const uint64_t ebda = field(virtual_of(BDA_EBDA_SEGMENT), 2) << 4;
+    const uint8_t *rsdp = boot->rsdp[0] ? boot->rsdp : search_rsdp(ebda, ebda + KIB);
 
+    if (!rsdp)
+        rsdp = search_rsdp(0xe0000, MIB);
+    for (uint32_t i = 0; !rsdp && i < boot->acpi_count; i++)
+        rsdp =
+            search_rsdp(boot->acpi[i].start, min_u64(boot->acpi[i].end, readable_end - PAGE_SIZE));
+    return rsdp;
+}
+
+void acpi_read(const struct boot_info *boot, uint64_t mapped_end)
+{
     readable_end = mapped_end;
-    if (!rsdp[0] && !(rsdp = search_rsdp(ebda, ebda + KIB)) && !(rsdp = search_rsdp(0xe0000, MIB)))
+
+    const uint8_t *rsdp = find_rsdp(boot);
+
+    if (!rsdp)
         return;
 
     const struct bytes hpet = find_table(rsdp, "HPET");

@@ -1,6 +1,7 @@
 /* What ACPI's tables say about the machine. */
 #pragma once
 
+#include "arch/x86/multiboot.h"
 #include "lib/record.h"
 
 struct machine {
@@ -15,6 +16,6 @@ struct machine {
 
 extern struct machine machine;
 
-/* Fills `machine`, with a PC's defaults where there are no tables. `rsdp` is the loader's copy of
- * the root pointer, or zeros. Tables at `mapped_end` or above are ignored. Boot only. */
-void acpi_read(const uint8_t *rsdp, uint64_t mapped_end);
+/* Fills `machine`, with a PC's defaults where there are no tables. Tables at `mapped_end` or above
+ * are ignored. Boot only. */
+void acpi_read(const struct boot_info *boot, uint64_t mapped_end);

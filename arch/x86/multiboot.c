@@ -7,6 +7,7 @@
 #define MB1_LOADER_MAGIC 0x2badb002
 #define MB2_LOADER_MAGIC 0x36d76289
 #define MEMORY_AVAILABLE 1
+#define MEMORY_ACPI      3
 
 enum {
     MB1_CMDLINE = 1 << 2,
@@ -40,9 +41,12 @@ struct mmap_entry {
 
 static void add_memory(struct boot_info *boot, const struct mmap_entry *entry)
 {
-    if (entry->type == MEMORY_AVAILABLE && boot->ram_count < BOOT_MAX_RANGES)
-        boot->ram[boot->ram_count++] =
-            (struct memory_range){entry->base_addr, entry->base_addr + entry->length};
+    const struct memory_range range = {entry->base_addr, entry->base_addr + entry->length};
+
+    if (entry->type == MEMORY_AVAILABLE && boot->ram_count < COUNT_OF(boot->ram))
+        boot->ram[boot->ram_count++] = range;
+    if (entry->type == MEMORY_ACPI && boot->acpi_count < COUNT_OF(boot->acpi))
+        boot->acpi[boot->acpi_count++] = range;
 }
 
 static void read_mb1(const struct mb1_info *info, struct boot_info *boot, const char **command_line)

@@ -15,6 +15,8 @@ struct boot_info {
     bool path_first; /* this loader puts the image's path before the options */
     struct memory_range ram[BOOT_MAX_RANGES];
     uint32_t ram_count;
+    struct memory_range acpi[8]; /* where the firmware keeps its tables */
+    uint32_t acpi_count;
     struct memory_range module; /* the initrd; empty if there is none */
     uint8_t rsdp[36];           /* ACPI's root pointer, or zeros if the loader gave none */
 };

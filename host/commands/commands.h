@@ -12,3 +12,4 @@ int cmd_inject(int argc, char **argv);
 int cmd_merge(int argc, char **argv);
 int cmd_diff(int argc, char **argv);
 int cmd_archive(int argc, char **argv);
+int cmd_iso(int argc, char **argv);

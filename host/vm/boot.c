@@ -66,8 +66,7 @@ void boot_option(struct boot *boot, const char *flag, const char *name, const ch
     append_escaped(boot->options, value ? value : "");
 }
 
-static void option_if_given(struct boot *boot, const char *flag, const char *name,
-                            const char *value)
+void boot_option_if_given(struct boot *boot, const char *flag, const char *name, const char *value)
 {
     if (value)
         boot_option(boot, flag, name, value);
@@ -83,11 +82,11 @@ struct boot *boot_new(void)
     options_init(&boot->checked);
     for (char **events = flags.events; events && *events; events++)
         boot_option(boot, "-e", "event", *events);
-    option_if_given(boot, "-c", "period", flags.period);
-    option_if_given(boot, "-F", "freq", flags.frequency);
-    option_if_given(boot, "--call-graph", "call-graph", flags.call_graph);
-    option_if_given(boot, "--max-stack", "max-stack", flags.max_stack);
-    option_if_given(boot, "--buffer", "buffer", flags.buffer);
+    boot_option_if_given(boot, "-c", "period", flags.period);
+    boot_option_if_given(boot, "-F", "freq", flags.frequency);
+    boot_option_if_given(boot, "--call-graph", "call-graph", flags.call_graph);
+    boot_option_if_given(boot, "--max-stack", "max-stack", flags.max_stack);
+    boot_option_if_given(boot, "--buffer", "buffer", flags.buffer);
     if (flags.data)
         boot_option(boot, "-d", "data", NULL);
     return boot;
@@ -143,6 +142,22 @@ void boot_add_argument(struct boot *boot, const char *argument)
 {
     g_string_append(boot->arguments, *argument ? " " : " %");
     append_escaped(boot->arguments, argument);
+}
+
+bool boot_save_initrd(const struct boot *boot, const char *path)
+{
+    if (boot->initrd < 0)
+        return false;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(boot->initrd, FALSE, &error);
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    g_mkdir_with_parents(folder, 0700);
+    if (!file || !g_file_set_contents(path, g_mapped_file_get_contents(file),
+                                      (gssize)g_mapped_file_get_length(file), &error))
+        die("cannot save the initrd: %s", error->message);
+    return true;
 }
 
 char *boot_command_line(const struct boot *boot)

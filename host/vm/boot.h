@@ -25,10 +25,17 @@ void boot_free(struct boot *boot);
  * refuse it, that is a usage error about `flag`. */
 void boot_option(struct boot *boot, const char *flag, const char *name, const char *value);
 
+/* The same, unless `value` is NULL. */
+void boot_option_if_given(struct boot *boot, const char *flag, const char *name, const char *value);
+
 /* Sets the image, or with NULL the stock one. Dies if it is missing or is no image. */
 void boot_set_image(struct boot *boot, const char *path);
 
 void boot_add_argument(struct boot *boot, const char *argument);
+
+/* Writes the initrd to a file, making its folder. Returns false if there is none; dies if it
+ * cannot. */
+bool boot_save_initrd(const struct boot *boot, const char *path);
 
 /* The whole kernel command line. g_free() it. */
 char *boot_command_line(const struct boot *boot);

@@ -258,24 +258,11 @@ static struct vm_outcome run_once(const struct vm *vm, const struct boot *boot,
     return outcome;
 }
 
-/* So that the command that is printed can be run. */
-static char *save_initrd(int initrd)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(initrd, FALSE, &error);
-    char *path = g_build_filename(cache_folder(), "dry-run.initrd", NULL);
-
-    g_mkdir_with_parents(cache_folder(), 0700);
-    if (!file || !g_file_set_contents(path, g_mapped_file_get_contents(file),
-                                      (gssize)g_mapped_file_get_length(file), &error))
-        die("cannot save the initrd: %s", error->message);
-    return path;
-}
-
 static void print_command(const struct vm *vm, const struct boot *boot)
 {
-    g_autofree char *initrd = boot->initrd >= 0 ? save_initrd(boot->initrd) : NULL;
-    g_auto(GStrv) argv = qemu_command(vm, boot, initrd);
+    g_autofree char *initrd = g_build_filename(cache_folder(), "dry-run.initrd", NULL);
+    /* Saved, so that the command can be run. */
+    g_auto(GStrv) argv = qemu_command(vm, boot, boot_save_initrd(boot, initrd) ? initrd : NULL);
 
     for (char **word = argv; *word; word++) {
         const bool plain = g_regex_match_simple("^[\\w%+,./:=-]+\\z", *word, G_REGEX_RAW, 0);

@@ -40,7 +40,7 @@ static struct sampler *new_sampler(uint64_t size)
     uint64_t *words = memory_alloc(size + RING_MAX_RECORD * sizeof *words);
 
     if (!s || !words)
-        run_fail("%lu MiB of memory are too little for %u rings of %lu KiB",
+        run_fail("%lu MiB of memory are too little for %u ring(s) of %lu KiB",
                  align_up(memory_total(), MIB) / MIB, cpu_count, size / KIB);
     memset(s, 0, sizeof *s);
     s->task = &no_task;

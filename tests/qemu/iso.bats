@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# `nmiprof iso`, booted through GRUB.
+# shellcheck source=tests/qemu/workloads.bash
+source "$BATS_TEST_DIRNAME/workloads.bash"
+
+OVMF=(-bios /usr/share/ovmf/OVMF.fd)
+
+setup_file() {
+    [[ $(uname -m) == x86_64 ]] || skip "Debian has GRUB for the PC on x86-64 alone"
+    build_workloads
+}
+
+# With two CPUs and no exit device, so it has to find ACPI's tables for both.
+boots_everywhere() {
+    nmiprof iso --multiboot "$1" -o my.iso -F 2000 --call-graph cfi -- gzip --version
+    for machine in pc q35; do
+        bare -machine "$machine" -smp 2 -m 256 -cdrom my.iso "${@:2}"
+        every_sample_is_accounted_for
+        equal "$(info '.cpus, .status, .events[0].frequency' | xargs)" "2 0 2000"
+        contains "$(cat nmiprof.log)" "Free Software Foundation"
+    done
+}
+
+@test "Multiboot 1 under SeaBIOS" {
+    boots_everywhere 1
+}
+
+@test "Multiboot 2 under SeaBIOS" {
+    boots_everywhere 2
+}
+
+@test "Multiboot 1 under OVMF" {
+    boots_everywhere 1 "${OVMF[@]}"
+}
+
+@test "Multiboot 2 under OVMF" {
+    boots_everywhere 2 "${OVMF[@]}"
+}
+
+@test "a linked-in workload, with awkward arguments, on the second UART, from a disk" {
+    nmiprof iso -o my.iso --uart 0x2f8 --baud 9600 --kernel "$SCENES" -- echo 7 "it's \$a; b"
+    bare -serial file:second.log -drive file=my.iso,format=raw
+    equal "$(info .status second.log)" 7
+    contains "$(cat second.log)" "[it's \$a; b]"
+    run -1 grep @nmi nmiprof.log
+}
+
+@test "the self-test" {
+    nmiprof iso --selftest -o my.iso
+    run -155 bare -cdrom my.iso -device isa-debug-exit,iobase=0xf4 # 77: stock TCG has no PMU
+    contains "$(cat nmiprof.log)" "TAP version 13"
+}
+
+@test "bad options leave the old file whole" {
+    echo old >my.iso
+    run -2 nmiprof iso -o my.iso --baud 1234
+    contains "$output" "does not divide"
+    run -2 nmiprof iso -o my.iso --multiboot 3
+    equal "$(cat my.iso)" old
+}
