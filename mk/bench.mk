@@ -1,0 +1,19 @@
+# make bench: the same static programs under nmiprof and under Linux perf.
+
+BENCH_FLAGS := -std=gnu11 -O2 -g -static -fno-omit-frame-pointer
+DUKTAPE     := /usr/share/duktape
+
+build/bench/loop: bench/loop.c
+	$(call show,CC) $(CROSS)gcc $(BENCH_FLAGS) $(WARNINGS) -o $@ $<
+
+build/bench/duktape.o: $(DUKTAPE)/duktape.c
+	$(call show,CC) $(CROSS)gcc $(BENCH_FLAGS) -c -o $@ $<
+
+build/bench/script: bench/script.c build/bench/duktape.o
+	$(call show,CC) $(CROSS)gcc $(BENCH_FLAGS) $(WARNINGS) -isystem $(DUKTAPE) -o $@ $^ -lm
+
+.PHONY: bench-ready
+bench-ready: all build/bench/loop build/bench/script
+	@bench/run
+
+test-programs soak-ready: build/bench/loop
