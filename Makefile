@@ -3,30 +3,36 @@
 # make test      the host tests, and boots on stock QEMU
 # make test-pmu  boots on a QEMU that has a PMU, and on KVM where that has one
 # make lint      clang-format, clang-tidy and shellcheck
+#
+# docs/development.md has the rest: fuzz, soak, bench, install and deb.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
-COMMON   := -std=gnu11 -g -I. -ffile-prefix-map="$(CURDIR)"=.
+COMMON   := -std=gnu11 -g -I. -ffile-prefix-map="$$PWD"=.
 
 # `make V=1` shows commands in full.
 show = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
 
-.PHONY: all run test test-pmu lint clean
+.PHONY: all run test test-pmu lint fuzz soak bench install deb clean
 all:
 
 include $(sort $(wildcard mk/*.mk))
 
 # These install what they need first, and only then let make look for libraries.
-run test test-pmu lint:
+run test test-pmu lint fuzz soak bench deb:
 	@scripts/setup run $(GROUPS_$@)
 	@$(MAKE) -j$$(nproc) $@-ready
 
-GROUPS_test     := test
+GROUPS_test     := test iso deb
 GROUPS_test-pmu := test
 GROUPS_lint     := test lint
+GROUPS_fuzz     := test
+GROUPS_soak     := test
+GROUPS_bench    := bench
+GROUPS_deb      := deb
 
 clean:
 	rm -rf build

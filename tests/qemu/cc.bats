@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# `nmiprof cc`, and the C library that it links in.
+# shellcheck source=tests/qemu/workloads.bash
+source "$BATS_TEST_DIRNAME/workloads.bash"
+
+build_with_library() {
+    "$TARGET_CC" -O2 -fstack-protector-strong -D_FORTIFY_SOURCE=2 -c "$WORKLOADS/library.c"
+    "${TARGET_CC%gcc}ar" rcs libmine.a library.o
+    nmiprof cc -O2 -g "$WORKLOADS/uses_library.c" libmine.a -o my.elf
+}
+
+@test "an ordinary library keeps its red zone and its vectors through NMIs and drains" {
+    build_with_library
+    run -0 nmiprof record --deterministic -c 3000 --buffer 4K --kernel my.elf -- world 16
+    contains "$output" "hello, world 5"
+    between "$(share 'main;keeps_')" 90 100
+}
+
+@test "its stack protector and _chk functions end the run with a backtrace" {
+    build_with_library
+    run -134 nmiprof record --kernel my.elf -- "a long name" 0
+    contains "$output" "buffer overflow detected"
+    run -134 nmiprof record --kernel my.elf -- short 40
+    contains "$output" "stack smashing detected"
+}
+
+@test "the runtime prints what the host's C library prints" {
+    cc -O1 -fno-builtin "$WORKLOADS/libc.c" -lm -o native
+    ./native >expected
+    nmiprof cc -O1 -fno-builtin "$WORKLOADS/libc.c" -lm -o libc.elf
+    nmiprof record --kernel libc.elf >actual
+    diff expected actual
+}
+
+@test "-c compiles, assembly links, and a workload can replace the runtime's functions" {
+    printf '.globl seven\nseven: mov $%d, %%eax\n ret\n' 7 >seven.S
+    echo 'int seven(void); int rand(void) { return seven(); } int main(void) { return rand(); }' >main.c
+    nmiprof cc -c main.c
+    nmiprof cc main.o seven.S -omy.elf
+    run -7 nmiprof record --kernel my.elf
+}
+
+@test "a failed build leaves the old image whole, and never writes over its input" {
+    echo old >my.elf
+    echo 'int missing(void); int other(void) { return missing(); }' >bad.c
+    run -1 nmiprof cc bad.c -o my.elf
+    contains "$output" missing
+    contains "$output" main
+    run -1 nmiprof cc bad.c -o bad.c
+    run -2 nmiprof cc bad.c
+    equal "$(cat my.elf) $(wc -l <bad.c) $(find . -name '.nmiprof*')" "old 1 "
+}
+
+@test "Debian's zlib runs, and cfi gives its whole stacks" {
+    [[ $(uname -m) == x86_64 ]] || skip "this host's libz.a is not for x86-64"
+    nmiprof cc -O2 -g "$ROOT/examples/zlib.c" -lz -o zlib.elf
+    run -0 nmiprof record --deterministic --call-graph cfi --kernel zlib.elf
+    contains "$output" "and back"
+    between "$(share 'main;compress2;deflate;')" 70 100
+    equal "$(info .complete_stacks)" 1
+}

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# Linked-in workloads under the NMI timer, on stock QEMU.
+# shellcheck source=tests/qemu/workloads.bash
+source "$BATS_TEST_DIRNAME/workloads.bash"
+
+setup_file() {
+    build_workloads
+}
+
+@test "known shares and exact stacks, with interrupts off" {
+    run -0 nmiprof record --deterministic -F 20000 --kernel "$SHARES" -- 300
+    contains "$output" "NMI timer"
+    equal "$(info .source)" timer
+    has_known_shares
+}
+
+@test "the same on a real clock" {
+    # At least 10,000 samples make 2 points four standard errors, however fast the host is.
+    for ((rounds = 6000; rounds < 200000; rounds *= 2)); do
+        nmiprof record --accel tcg -F 5000 --kernel "$SHARES" -- "$rounds"
+        (($(info .samples) < 10000)) || break
+    done
+    has_known_shares
+}
+
+@test "a loop with the timer's own period does not fool it" {
+    nmiprof record --deterministic -c 1000015 --kernel "$SHARES" -- 1500
+    between "$(share ';half$')" 40 60
+}
+
+@test "on 4 CPUs, each CPU's own work" {
+    scene "--accel tcg --smp 4" each_cpu
+    has_each_cpus_own_work
+}
+
+@test "-F and -c set the rate, and the samples add up to the time" {
+    for rate in "-F 5000" "-c 200000"; do
+        scene "--deterministic $rate" busy 100
+        between "$(info .samples)" 485 515 # the dither's random walk is 3 samples
+        between "$(info '.events[0].count / 1e6')" 97 103
+    done
+}
+
+@test "a rate that would starve the workload is throttled and reported" {
+    run -0 nmiprof record --deterministic -c 1 --kernel "$SHARES" -- 10
+    contains "$output" throttled
+    between "$(info .throttles)" 1 100
+    has_known_shares
+}
+
+@test "a 4 KiB ring overflows, every sample is accounted for, and none is half there" {
+    run -0 nmiprof record --deterministic --buffer 4K -F 20000 --kernel "$SHARES" -- 50
+    contains "$output" "raise --buffer"
+    every_sample_is_accounted_for
+    between "$(info .lost)" 950 1050
+    equal "$(share "$SHARES_STACK;(half|three_tenths|fifth)\$")" 100.00
+}
+
+@test "a sample that no ring could hold is lost and counted" {
+    scene "--deterministic --buffer 4K --max-stack 1024" deep 900
+    every_sample_is_accounted_for
+    between "$(info .lost)" 18 24
+}
+
+@test "with interrupts on a small ring is drained in time, and the drain is not in the profile" {
+    scene "--deterministic --buffer 16K -F 20000" busy 100
+    equal "$(info .lost)" 0
+    between "$(share ';busy(;|$)')" 99 100
+}
+
+@test "an idle CPU drains for one that has interrupts off" {
+    nmiprof record --accel tcg --smp 2 --buffer 256K --kernel "$SHARES" -F 5000 -- 3000
+    between "$(info .samples)" 1400 1000000 # more than the ring holds
+}
+
+@test "--max-stack caps the stack, and --call-graph none leaves the PC" {
+    scene "--deterministic --max-stack 1024" deep 900
+    between "$(share 'main;deep(;recurse)+;wanted|main(;recurse)+;wanted')" 90 100
+    scene "--deterministic --max-stack 5" deep 900
+    between "$(share '^recurse;recurse;recurse;recurse;wanted$')" 90 100
+    between "$(info .capped_stacks)" 18 24
+    scene "--deterministic --call-graph none" deep 900
+    between "$(share '^wanted$')" 90 100
+}
+
+@test "--deterministic twice gives the same log" {
+    for log in first second; do
+        scene "--deterministic --buffer 16K -F 20000 -o $log" busy 50
+    done
+    cmp first second
+}
+
+@test "the same on 4 CPUs" {
+    for log in first nmiprof.log; do
+        scene "--deterministic --smp 4 -o $log" each_cpu
+    done
+    cmp first nmiprof.log
+    has_each_cpus_own_work
+}
+
+@test "a paused region is not sampled, on any CPU" {
+    scene "--deterministic --smp 2" region
+    equal "$(share unwanted)" 0.00
+    between "$(info .samples)" 18 24
+}
+
+@test "a workload with its own IDT, CR3, GS and stack is sampled, and drained" {
+    scene "--deterministic --buffer 4K -F 20000" liberties
+    equal "$(info .lost)" 0
+    between "$(share '^liberties;on_own_stack;wanted(;|$)')" 98 100
+}
+
+@test "arguments, both streams and the status come through as they are" {
+    run -42 --separate-stderr scene "" echo 42 "" "a b" '%41,"é' -- "@nmi1:"
+    equal "$output" '[][a b][%41,"é][--][@nmi1:]'
+    contains "${stderr-}" "to stderr"
+    scene "" every_byte >bytes
+    equal "$(od -An -v -tu1 bytes | xargs)" "$(seq 0 255 | xargs)"
+}

@@ -1,0 +1,229 @@
+/* Small linked-in workloads, one for each first argument. */
+#include <assert.h>
+#include <nmiprof.h>
+#include <stdatomic.h>
+
+#define KEEP __attribute__((noinline))
+#define MS   UINT64_C(1000000)
+
+static char **arguments;
+static volatile int never;
+
+/* Nearly all of the time is the caller's own. */
+static inline __attribute__((always_inline)) void spin(uint64_t ms)
+{
+    for (const uint64_t end = nmiprof_time_ns() + ms * MS; nmiprof_time_ns() < end;) {
+        long left = 50000;
+
+        __asm__ volatile("1: dec %0; jnz 1b" : "+r"(left));
+    }
+}
+
+#define SPINNER(name, ms)       \
+    KEEP static void name(void) \
+    {                           \
+        spin(ms);               \
+    }
+
+SPINNER(work0, 300)
+SPINNER(work1, 301)
+SPINNER(work2, 302)
+SPINNER(work3, 303)
+SPINNER(unwanted, 20)
+SPINNER(wanted, 21)
+
+static void echo(void)
+{
+    for (char **word = arguments + 1; *word; word++)
+        printf("[%s]", *word);
+    fputs("to stderr\n", stderr);
+    exit(atoi(arguments[0]));
+}
+
+static void every_byte(void)
+{
+    for (int i = 0; i < 256; i++)
+        putchar(i);
+}
+
+static void own_work(void *unused)
+{
+    static void (*const work[])(void) = {work0, work1, work2, work3};
+
+    __asm__ volatile("cli");
+    work[nmiprof_cpu() % 4]();
+    never = unused != NULL;
+}
+
+static void each_cpu(void)
+{
+    nmiprof_on_each_cpu(own_work, NULL);
+}
+
+static void add_cpu(void *sum)
+{
+    static _Thread_local unsigned mine = 1;
+
+    mine += nmiprof_cpu();
+    free(malloc(mine));
+    *(atomic_uint *)sum += mine;
+}
+
+static void count_cpus(void)
+{
+    atomic_uint sum = 0;
+
+    nmiprof_on_each_cpu(add_cpu, &sum);
+    printf("%u %u\n", nmiprof_cpu_count(), sum);
+}
+
+static void call_unwanted(void *unused)
+{
+    unwanted();
+    never = unused != NULL;
+}
+
+static void region(void)
+{
+    nmiprof_resume();
+    nmiprof_pause();
+    nmiprof_pause();
+    nmiprof_resume();
+    nmiprof_on_each_cpu(call_unwanted, NULL);
+    nmiprof_resume();
+    wanted();
+    never = 0;
+}
+
+static void busy(void)
+{
+    spin(strtoul(arguments[0], NULL, 10));
+}
+
+KEEP static void stuck(void *unused)
+{
+    __asm__ volatile("cli");
+    while (!never)
+        ;
+    never = unused != NULL;
+}
+
+static void hang(void)
+{
+    puts("started");
+    nmiprof_on_each_cpu(stuck, NULL);
+}
+
+static void chatter(void)
+{
+    while (!never)
+        puts("more and more and more and more and more and more and more and more and more");
+}
+
+KEEP static void crash_on_last_cpu(void *pointer)
+{
+    if (nmiprof_cpu() + 1 < nmiprof_cpu_count())
+        stuck(NULL);
+    __asm__ volatile("cli");
+    spin(50);
+    *(volatile int *)pointer = 1;
+}
+
+static void fault(void)
+{
+    nmiprof_on_each_cpu(crash_on_last_cpu, NULL);
+}
+
+KEEP void recurse(long depth, void (*bottom)(void))
+{
+    depth ? recurse(depth - 1, bottom) : bottom();
+    never = 0;
+}
+
+static void deep(void)
+{
+    recurse(atol(arguments[0]), wanted);
+}
+
+static void divide(void)
+{
+    never = atoi("7") / never;
+}
+
+static void panic(void)
+{
+    assert(never == 42);
+}
+
+static void triple_fault(void)
+{
+    static const uint16_t no_table[5];
+
+    spin(2500); /* long enough for a drain */
+    __asm__ volatile("cli; lidt %0; ud2" : : "m"(no_table));
+}
+
+static void on_own_stack(void)
+{
+    wanted();
+    exit(0);
+}
+
+/* All that nmiprof.h allows, at once. */
+static void liberties(void)
+{
+    static _Alignas(4096) uint64_t pml4[512], idt[512], stack[2048];
+    struct __attribute__((packed)) {
+        uint16_t limit;
+        const uint64_t *base;
+    } table;
+    uint64_t cr3;
+
+    __asm__ volatile("mov %%cr3, %0; sidt %1" : "=r"(cr3), "=m"(table));
+    memcpy(pml4 + 256, (const uint64_t *)(NMIPROF_DIRECT_MAP + cr3) + 256, 2048);
+    memcpy(idt + 2 * 2, table.base + 2 * 2, 16);
+    memcpy(idt + 2 * 0xf0, table.base + 2 * 0xf0, 256);
+    table.base = idt;
+    __asm__ volatile("mov %0, %%cr3; lidt %1"
+                     :
+                     : "r"(nmiprof_physical(pml4)), "m"(table)
+                     : "memory");
+    __asm__ volatile("wrmsr; swapgs" : : "c"(0xc0000101), "a"(0xdead), "d"(0));
+    __asm__ volatile("mov %0, %%rsp; xor %%ebp, %%ebp; call *%1"
+                     :
+                     : "a"(stack + 2048), "c"(on_own_stack));
+}
+
+static void exhaust(void)
+{
+    size_t mebibytes = 0;
+
+    for (void *volatile block; (block = malloc(1000000));)
+        mebibytes++;
+    printf("%zu\n", mebibytes);
+}
+
+int main(int argc, char **argv)
+{
+#define SCENE(name) \
+    {               \
+#name, name \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenes[] = {SCENE(echo),         SCENE(every_byte), SCENE(each_cpu), SCENE(count_cpus),
+                  SCENE(region),       SCENE(busy),       SCENE(hang),     SCENE(chatter),
+                  SCENE(fault),        SCENE(deep),       SCENE(divide),   SCENE(panic),
+                  SCENE(triple_fault), SCENE(liberties),  SCENE(exhaust)};
+
+    arguments = argv + 2;
+    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            scenes[i].run();
+            return 0;
+        }
+    }
+    puts("no scene");
+    return 3;
+}
