@@ -67,6 +67,7 @@ int main(int argc, char **argv)
     /* GOption's help is UTF-8. Numbers keep the C locale's form, for the programs that read them.
      */
     setlocale(LC_CTYPE, "C.UTF-8");
+    catch_allocation_failures();
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;

@@ -18,9 +18,9 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Runs the body with `i` at each set bit of `mask`, lowest first. */
-#define FOR_EACH_BIT(i, mask)                                                                     \
-    for (uint64_t rest_ = (mask), i = 0; rest_ && ((i) = (uint64_t)__builtin_ctzll(rest_), true); \
-         rest_ &= rest_ - 1)
+#define FOR_EACH_BIT(i, mask)              \
+    for (uint64_t rest_ = (mask), (i) = 0; \
+         rest_ && ((i) = (uint64_t)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
 
 /* Bytes that someone else owns. They may hold NULs, and need not end in one. */
 struct bytes {

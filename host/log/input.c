@@ -119,7 +119,7 @@ static la_ssize_t read_for_tar(G_GNUC_UNUSED struct archive *tar, void *source, 
 static bool read_archive(struct input *in, struct source *s, GError **error)
 {
     struct archive *tar = archive_read_new();
-    g_autofree uint8_t *text = g_malloc(BLOCK_SIZE);
+    uint8_t text[BLOCK_SIZE];
     struct archive_entry *entry;
     bool going = true;
     int status;
@@ -160,7 +160,7 @@ static bool read_source(struct input *in, struct source *s, GError **error)
 bool input_read(struct input *in, const char *path, GError **error)
 {
     const int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-    g_autofree struct source *s = g_new0(struct source, 1);
+    struct source source = {0}, *s = &source;
     struct stat status;
     int problem;
 

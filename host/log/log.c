@@ -173,7 +173,7 @@ void log_free(struct log *log)
 void log_each_other(const struct log *log, const struct run *run,
                     void (*visit)(void *data, struct bytes record), void *data)
 {
-    g_autofree uint8_t *record = g_malloc(RECORD_MAX_SIZE);
+    uint8_t *record = g_malloc(RECORD_MAX_SIZE);
     struct other_header header;
 
     for (uint64_t at = 0; at < spool_size(&log->others); at += header.size) {
@@ -184,6 +184,7 @@ void log_each_other(const struct log *log, const struct run *run,
             visit(data, (struct bytes){record, header.size});
         }
     }
+    g_free(record);
 }
 
 static void open_chunk(struct sample_cursor *c)

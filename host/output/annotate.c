@@ -29,13 +29,6 @@ struct listing {
     FILE *out;
 };
 
-static const struct source_line *innermost(struct code *code, struct frame *frame)
-{
-    const GArray *lines = frame_lines(code, frame);
-
-    return &g_array_index(lines, struct source_line, lines->len - 1);
-}
-
 /* A frame at another ELF address of the same segment. */
 static struct frame *frame_at(struct code *code, const struct frame *near, uint64_t address)
 {
@@ -59,7 +52,7 @@ static void gather(struct listing *l, const GPtrArray *tallies, unsigned event)
             !frame_code_address(frame, &address))
             continue;
 
-        const struct source_line *at = innermost(l->code, frame);
+        const struct source_line *at = frame_line(l->code, frame, INNERMOST);
         struct hot_line *hot = pool_get(&l->lines, &(struct hot_line){at->file, at->line, 0}, NULL);
         struct amount *here = g_hash_table_lookup(l->addresses, GSIZE_TO_POINTER(address));
 
@@ -178,7 +171,8 @@ static void print_listing(const struct listing *l, const struct event *e)
     print_hottest(l);
     fputs("#\n# Percent  Samples   Address\n", l->out);
     for (uint64_t at = f->start; at - f->start < size; at += print_instruction(l, at)) {
-        const struct source_line *now = innermost(l->code, frame_at(l->code, l->entry, at));
+        const struct source_line *now =
+            frame_line(l->code, frame_at(l->code, l->entry, at), INNERMOST);
 
         if (now->file && now->line && (now->file != last.file || now->line != last.line)) {
             fprintf(l->out, "%20s", "");

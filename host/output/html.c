@@ -8,8 +8,8 @@
 
 #define TIMELINE_SLICES 200
 
-#define EMBED(name, path)     \
-    extern const char name[]; \
+#define EMBED(name, path)      \
+    extern const char(name)[]; \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
 
 EMBED(page_markup, "host/output/page/page.html");

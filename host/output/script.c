@@ -21,30 +21,28 @@ static void print_lead(const struct script *s, const char *comm, uint32_t pid, u
             comm, pid, tid, cpu, microseconds / 1000000, microseconds % 1000000);
 }
 
+/* A line for each inlined function, innermost first, and one for the real function. */
 static char *describe(const struct script *s, struct frame *frame)
 {
+    const struct script_options *o = s->options;
     struct code *code = &s->profile->code;
     const struct binary *b = frame->binary;
     const char *path = b && *b->path ? code_text(code, bytes_of(b->path)) : binary_name(b);
-    const GArray *lines =
-        s->options->inlines || s->options->lines ? frame_lines(code, frame) : NULL;
     GString *text = g_string_new(NULL);
 
-    for (guint i = s->options->inlines ? lines->len : 1; i--;) {
-        const struct source_line *line =
-            lines ? &g_array_index(lines, struct source_line,
-                                   s->options->inlines ? i : lines->len - 1)
-                  : NULL;
-
-        g_string_append_printf(text, "\t%16" PRIx64 " %s", frame->address,
-                               i ? line->function->name : "");
-        if (!i)
+    for (guint i = o->inlines ? frame_lines(code, frame)->len : 1; i--;) {
+        g_string_append_printf(text, "\t%16" PRIx64 " ", frame->address);
+        if (i)
+            g_string_append(text, frame_line(code, frame, i)->function->name);
+        else
             frame_describe(code, frame, text);
         g_string_append_printf(text, " (%s)\n", i ? "inlined" : path);
-        if (s->options->lines)
-            g_string_append_printf(text, "  %s:%u\n",
-                                   line->file ? code_text(code, bytes_of(line->file)) : "??",
+        if (o->lines) {
+            const struct source_line *line = frame_line(code, frame, o->inlines ? i : INNERMOST);
+
+            g_string_append_printf(text, "  %s:%u\n", code_text(code, bytes_of(line->file ?: "??")),
                                    line->line);
+        }
     }
     return g_string_free(text, false);
 }

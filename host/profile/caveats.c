@@ -159,7 +159,7 @@ void caveats_of_log(const struct profile *p, GPtrArray *lines)
 struct stack_census stack_census(struct profile *p)
 {
     const GPtrArray *tallies = profile_tallies(p);
-    g_autofree uint64_t *blame = g_new0(uint64_t, p->code.binaries->len + 1);
+    uint64_t *blame = g_new0(uint64_t, p->code.binaries->len + 1);
     struct stack_census census = {0};
 
     FOR_EACH_ITEM (const struct tally, t, tallies) {
@@ -172,6 +172,7 @@ struct stack_census stack_census(struct profile *p)
             census.worst_samples = blame[b->id];
         }
     }
+    g_free(blame);
     return census;
 }
 

@@ -77,6 +77,16 @@ struct frame_rule frame_rule(struct frame *frame);
 /* The real function's struct source_line, then those of calls inlined there. Reads DWARF. */
 const GArray *frame_lines(struct code *code, struct frame *frame);
 
+#define INNERMOST G_MAXUINT
+
+static inline const struct source_line *frame_line(struct code *code, struct frame *frame,
+                                                   guint level)
+{
+    const GArray *lines = frame_lines(code, frame);
+
+    return &g_array_index(lines, struct source_line, MIN(level, lines->len - 1));
+}
+
 static inline const char *binary_name(const struct binary *b)
 {
     return b ? b->name : "[unknown]";

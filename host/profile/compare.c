@@ -6,10 +6,14 @@
 /* The chance that sampling alone makes the total look larger; and again, any of the functions. */
 #define FALSE_ALARM_CHANCE 0.001
 
-/* What one CPU's previous sample was. */
+#define LONG_STRETCH 8 /* samples */
+
+/* Where one CPU's samples have got to. A stretch is samples in a row in one function. */
 struct previous {
-    struct change *change;
-    double count;
+    struct change *change; /* of the current stretch; NULL before the first, and after a gap */
+    uint64_t length;
+    struct change *before;    /* of the stretch before, if that was long; the total after a gap */
+    double edge_count, count; /* of the stretch's first sample, and of its last */
     uint64_t nanoseconds;
 };
 
@@ -70,19 +74,45 @@ struct change *comparison_find(struct comparison *c, const struct function *f)
 }
 
 /* Samples come at even steps, so a count is uncertain only where its code begins or ends between
- * two of them. This is the successive-differences estimate of systematic sampling. */
-static void add_edge(struct change *change, enum side side, double count)
+ * two of them. In periods squared, such an edge adds the successive-differences estimate of
+ * systematic sampling, which allows for unseen edges. Between long stretches there are none, and
+ * the edge is one uniform error, 1/12; twice that leaves a margin. */
+#define EDGE_VARIANCE       (1.0 / 2)
+#define CLEAN_EDGE_VARIANCE (1.0 / 6)
+
+static void add_edge(const struct survey *s, struct change *a, struct change *b, double variance)
 {
-    change->variance[side] += count * count / 2;
+    a->variance[s->side] += variance;
+    b->variance[s->side] += variance;
 }
 
 static void end_stretch(struct survey *s, struct previous *previous)
 {
-    if (previous->change) {
-        add_edge(previous->change, s->side, previous->count);
-        add_edge(&s->comparison->total, s->side, previous->count);
-    }
+    const double edge = previous->length >= LONG_STRETCH ? CLEAN_EDGE_VARIANCE : EDGE_VARIANCE;
+
+    if (previous->change)
+        add_edge(s, previous->change, &s->comparison->total,
+                 edge * previous->count * previous->count);
     previous->change = NULL;
+}
+
+static void extend_stretch(struct survey *s, struct previous *previous, struct change *change,
+                           double count)
+{
+    if (previous->change != change) {
+        struct change *before = previous->change ?: &s->comparison->total;
+
+        add_edge(s, before, change, EDGE_VARIANCE * count * count);
+        previous->before = !previous->change || previous->length >= LONG_STRETCH ? before : NULL;
+        previous->change = change;
+        previous->length = 0;
+        previous->edge_count = count;
+    }
+    if (++previous->length == LONG_STRETCH && previous->before)
+        add_edge(s, previous->before, change,
+                 (CLEAN_EDGE_VARIANCE - EDGE_VARIANCE) * previous->edge_count *
+                     previous->edge_count);
+    previous->count = count;
 }
 
 /* The timer's period is dithered, which would add a random walk to every count. The time since the
@@ -114,22 +144,16 @@ static void survey_sample(void *survey, const struct visit *v)
     const double count = count_of(s, v, e);
     /* A multiplexed event saw only a random part of the run. */
     const double variance = count * count * (1 - 1 / event_scale(e));
-    struct previous *previous = &s->cpus[v->context->cpu];
     struct change *change =
         comparison_find(c, frame_function(&p->code, visit_stack(p, v)->leaf->frame));
     struct change *const both[] = {change, &c->total};
 
-    if (previous->change != change) {
-        add_edge(previous->change ?: &c->total, s->side, count);
-        add_edge(change, s->side, count);
-    }
+    extend_stretch(s, &s->cpus[v->context->cpu], change, count);
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         both[i]->samples[s->side]++;
         both[i]->count[s->side] += count;
         both[i]->variance[s->side] += variance;
     }
-    previous->change = change;
-    previous->count = count;
 }
 
 /* How many standard deviations a normal variable exceeds with that chance. */

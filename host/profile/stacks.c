@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "host/symbols/symtab.h"
+
 /* One segment, taken apart. */
 struct segment {
     uint32_t pid;
@@ -37,14 +39,25 @@ static struct frame *add_frame(struct tasks *t, struct segment *g, uint64_t word
     return g->frames[g->depth++] = frame;
 }
 
+/* In a stripped glibc, start_thread is the function just before pthread_create. */
+static bool is_stripped_start_thread(const struct function *f)
+{
+    const struct symbol *next = f->kind == FUNCTION_STRIPPED
+                                    ? symbol_at(f->binary, align_up(f->start + f->size, 16))
+                                    : NULL;
+
+    return next && !g_strcmp0(next->name, "pthread_create");
+}
+
 /* C libraries are built without frame pointers, so this is as far as any chain can be trusted. */
 static bool is_thread_root(struct code *code, const struct segment *g)
 {
     static const char *const roots[] = {"__libc_start_call_main", "__libc_start_main",
                                         "libc_start_main_stage2", "start_thread", NULL};
+    const struct function *top = frame_function(code, g->frames[g->depth - 1]);
 
-    return g_strv_contains(roots, frame_function(code, g->frames[g->depth - 1])->name) ||
-           (g->depth > 1 && !strcmp(frame_function(code, g->frames[g->depth - 2])->name, "main"));
+    return g->depth > 1 && (g_strv_contains(roots, top->name) || is_stripped_start_thread(top) ||
+                            !strcmp(frame_function(code, g->frames[g->depth - 2])->name, "main"));
 }
 
 /* The chain is worthless beyond the frames that there are, because of the code of `culprit`. */

@@ -104,7 +104,7 @@ static void add_groups(const struct builder *b, unsigned event)
 {
     struct profile *p = b->profile;
     const GPtrArray *tallies = profile_tallies(p);
-    g_autofree const struct row **keys = g_new(const struct row *, p->contexts.items->len);
+    const struct row **keys = g_new(const struct row *, p->contexts.items->len);
     struct pool contexts, groups;
 
     POOL_INIT(&contexts, struct row, self);
@@ -135,6 +135,7 @@ static void add_groups(const struct builder *b, unsigned event)
     }
     pool_clear(&groups);
     pool_clear(&contexts);
+    g_free(keys);
 }
 
 static char *cell_text(const struct row *row, enum sort_key key)

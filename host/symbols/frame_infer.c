@@ -71,7 +71,7 @@ static bool falls_through(const struct instruction *i)
 /* Finds the state at the instruction that holds `address`. Paths that disagree make it unknown. */
 static struct state follow_paths(struct binary *b, const struct symbol *f, uint64_t address)
 {
-    g_autofree struct state *seen = g_new0(struct state, f->size);
+    struct state *seen = g_new0(struct state, f->size);
     g_autoptr(GArray) paths = g_array_new(false, false, sizeof(struct state));
     struct state found = {.rbp = RBP_UNKNOWN}, s = {.address = f->start, .rbp = RBP_CALLERS};
     struct instruction i;
@@ -84,8 +84,10 @@ static struct state follow_paths(struct binary *b, const struct symbol *f, uint6
 
         struct state *old = &seen[s.address - f->start];
 
-        if (old->address && (old->rbp != s.rbp || (s.rbp != RBP_OWN && old->depth != s.depth)))
-            return (struct state){.rbp = RBP_UNKNOWN};
+        if (old->address && (old->rbp != s.rbp || (s.rbp != RBP_OWN && old->depth != s.depth))) {
+            found.rbp = RBP_UNKNOWN;
+            break;
+        }
         if (old->address)
             continue;
         *old = s;
@@ -98,6 +100,7 @@ static struct state follow_paths(struct binary *b, const struct symbol *f, uint6
         if (s.address && i.info.mnemonic != ZYDIS_MNEMONIC_CALL)
             g_array_append_val(paths, s);
     }
+    g_free(seen);
     return found;
 }
 

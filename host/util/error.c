@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "host/util/text.h"
 
@@ -49,4 +50,19 @@ void die_with(int status, const char *format, ...)
 void set_failure_status(int status)
 {
     failure_status = status;
+}
+
+static void on_fatal_error(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                           const char *message, G_GNUC_UNUSED void *data)
+{
+    const char *amount = strstr(message, "failed to allocate");
+
+    fprintf(stderr, "nmiprof: %s%s\n", amount ? "out of memory: " : "", amount ?: message);
+    exit(failure_status);
+}
+
+void catch_allocation_failures(void)
+{
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION,
+                      on_fatal_error, NULL);
 }

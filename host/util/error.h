@@ -24,3 +24,6 @@ _Noreturn void die_with(int status, const char *format, ...) G_GNUC_PRINTF(2, 3)
 
 /* Changes the status with which die() exits, from STATUS_ERROR. */
 void set_failure_status(int status);
+
+/* Makes GLib's fatal errors, which here mean that memory ran out, end as die() does. */
+void catch_allocation_failures(void);

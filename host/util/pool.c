@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "host/util/error.h"
+
 #define FIRST_BITS  4
 #define BLOCK_ITEMS 256
 
@@ -71,6 +73,8 @@ static void *add(struct pool *p, void **slot, const void *key)
 {
     const size_t place = p->items->len % BLOCK_ITEMS;
 
+    if (p->items->len == POOL_LIMIT)
+        die("the profile has more than the limit of %u distinct frames or stacks", POOL_LIMIT);
     if (!place)
         g_ptr_array_add(p->blocks, g_malloc0(BLOCK_ITEMS * p->item_size));
 

@@ -8,6 +8,8 @@
 
 #define GOLDEN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 
+#define POOL_LIMIT (1u << 26) /* items; more is fatal */
+
 struct pool {
     GPtrArray *items; /* in order of creation, unless the owner sorts them; they never move */
     size_t key_size, item_size;
@@ -27,11 +29,13 @@ void pool_clear(struct pool *p);
 void *pool_get(struct pool *p, const void *wanted, bool *fresh);
 
 /* Runs the body with `item` at each element of a GPtrArray. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type and a name cannot be in parentheses
 #define FOR_EACH_ITEM(type, item, array)                                    \
     for (type * item, **at_##item = (type **)(array)->pdata;                \
          at_##item && at_##item < (type **)(array)->pdata + (array)->len && \
          (item = *at_##item, true);                                         \
          at_##item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* -1, 0 or 1, for sorting. */
 static inline int compare_u64(uint64_t left, uint64_t right)

@@ -69,7 +69,7 @@ pprof() {
 browse() {
     {
         cat x.html
-        echo "<pre id=said></pre><script>const say = (x) => said.append(x + '\n');
+        echo "<pre id=said></pre><script>const say = (x) => said.append(x, String.fromCharCode(10));
               const frames = () => [...document.querySelectorAll('.frame')];
               const named = (name) => frames().find((f) => f.textContent === name);
               const set = (id, value, event) => { \$(id).value = value; \$(id).dispatchEvent(new Event(event)); };

@@ -128,10 +128,10 @@ EOF
         compile app app.c $flags
         "$X86-objdump" -d app | awk '/>:$/ { ours = /<(hot|cold|work|main)>/ }
             ours && /^ +[0-9a-f]+:\t.*\t/ && !/nop|xchg|int3/ { sub(":", ""); print "0x" $1 }' >addresses
-        bias=$([[ $flags == -pie* ]] && echo $((BIAS)) || echo 0)
+        shift_by=$([[ $flags == -pie* ]] && echo $((BIAS)) || echo 0)
         {
-            lines "run 1 cfi cycles" "load 1 $bias app"
-            while read -r address; do echo "samples 1 user: $((address + bias))"; done <addresses
+            lines "run 1 cfi cycles" "load 1 $shift_by app"
+            while read -r address; do echo "samples 1 user: $((address + shift_by))"; done <addresses
             echo end
         } | mklog >nmiprof.log
         between "$(wc -l <addresses)" 20 200

@@ -3,7 +3,7 @@ load logs
 
 # stack WORD...: the stack that a sample with those words is given, innermost first.
 stack() {
-    lines "run 1 fp cycles" "load 1 $BIAS ${BINARY:-$FRAMES}" "samples 1 $*" end | mklog |
+    lines "run 1 fp cycles" "load 1 ${AT:-$BIAS} ${BINARY:-$FRAMES}" "samples 1 $*" end | mklog |
         nmiprof script -i - | awk '/^\t/ { sub(/\+0x.*/, ""); printf "%s%s", gap, $NF; gap = " " }'
 }
 
@@ -58,7 +58,7 @@ stack() {
 }
 
 @test "hints are 4 bytes apart in a 32-bit program" {
-    BINARY=app32 BIAS=0
+    BINARY=app32 AT=0
     compile app32 app.c -m32 -static -nostdlib -fno-pie -Wl,-e,main,--defsym=strlen=main
     equal "$(stack user32: hint:0 main+20 hint:1 cold+20 work+1)" "work cold"
 }
