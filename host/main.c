@@ -15,6 +15,9 @@ static const struct verb {
 } verbs[] = {
     {"cc", cmd_cc, "Build C, assembly and static libraries into a bootable ring-0 image"},
     {"record", cmd_record, "Run a workload in a VM, and write its profile to a log"},
+    {"stat", cmd_stat, "Run a workload in a VM, and count its events"},
+    {"list", cmd_list, "List the events that a VM offers"},
+    {"selftest", cmd_selftest, "Judge whether a VM's PMU works"},
     {"info", cmd_info, "Say what a log holds, and whether it is whole"},
     {"report", cmd_report, "Show where the samples fell"},
     {"script", cmd_script, "Print every sample, as perf script does"},

@@ -10,6 +10,7 @@
 #include "kernel/memory.h"
 #include "kernel/run.h"
 #include "kernel/sample/sampler.h"
+#include "kernel/selftest/selftest.h"
 #include "kernel/workload.h"
 #include "lib/line.h"
 #include "lib/string.h"
@@ -122,6 +123,10 @@ void kernel_main(uint32_t magic, uint32_t information)
     start_clock();
     start_cpus();
     run_set_timeout(options.timeout);
+    if (options.purpose == PURPOSE_SELFTEST)
+        selftest_run();
+    if (options.purpose == PURPOSE_LIST)
+        list_run();
     sampler_init(&options, (struct bytes){0}, run_poll);
     workload_run(&options);
 }

@@ -3,7 +3,7 @@
 HOST_PACKAGES := glib-2.0 libdw libelf jansson zlib libarchive libprotobuf-c
 HOST_FLAGS    := $(COMMON) -D_GNU_SOURCE -Ibuild/generated \
                  $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(HOST_PACKAGES)))
-HOST_LIBS     := $(shell pkg-config --silence-errors --libs $(HOST_PACKAGES)) -liberty -lZydis -lm
+HOST_LIBS     := $(shell pkg-config --silence-errors --libs $(HOST_PACKAGES)) -liberty -lZydis -lpfm -lm
 SANITIZE      := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CFLAGS        ?= -O2
 

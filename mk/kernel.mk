@@ -24,7 +24,7 @@ RUNTIME_LINT_FLAGS := --target=x86_64-linux-gnu $(filter-out -ffile-prefix-map%,
 objects = $(addprefix build/$(1)/,$(addsuffix .o,$(basename $(sort $(wildcard $(2))))))
 
 KERNEL_OBJECTS  := $(call objects,kernel,boot/*.asm arch/x86/*.asm arch/x86/*.c drivers/*.c \
-                     drivers/*/*.c kernel/*.c kernel/*/*.c lib/*.c)
+                     drivers/*/*.c kernel/*.c kernel/*/*.c kernel/*/*.asm lib/*.c)
 RUNTIME_OBJECTS := $(call objects,runtime,runtime/*.c runtime/*.asm lib/format.c lib/number.c)
 
 KIT := $(addprefix build/kit/,kernel.o runtime.o linker.ld include/nmiprof.h boot/grub.cfg)

@@ -9,6 +9,7 @@
 #include "host/util/error.h"
 #include "host/util/installed.h"
 #include "host/util/options.h"
+#include "host/vm/vendor.h"
 
 #define MULTIBOOT_MAGIC  0x1badb002
 #define MAX_COMMAND_LINE (28 * KIB) /* the kernel's limit, less room for the loader's words */
@@ -72,7 +73,20 @@ void boot_option_if_given(struct boot *boot, const char *flag, const char *name,
         boot_option(boot, flag, name, value);
 }
 
-struct boot *boot_new(void)
+static void add_events(struct boot *boot, const char *list)
+{
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+
+    if (!*names)
+        usage_error("-e: name an event");
+    for (char **name = names; *name; name++) {
+        g_autofree char *resolved = vendor_resolve(*name);
+
+        boot_option(boot, "-e", "event", resolved);
+    }
+}
+
+struct boot *boot_new_plain(void)
 {
     struct boot *boot = g_new0(struct boot, 1);
 
@@ -80,8 +94,15 @@ struct boot *boot_new(void)
     boot->arguments = g_string_new("");
     boot->initrd = -1;
     options_init(&boot->checked);
+    return boot;
+}
+
+struct boot *boot_new(void)
+{
+    struct boot *boot = boot_new_plain();
+
     for (char **events = flags.events; events && *events; events++)
-        boot_option(boot, "-e", "event", *events);
+        add_events(boot, *events);
     boot_option_if_given(boot, "-c", "period", flags.period);
     boot_option_if_given(boot, "-F", "freq", flags.frequency);
     boot_option_if_given(boot, "--call-graph", "call-graph", flags.call_graph);

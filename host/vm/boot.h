@@ -19,6 +19,7 @@ extern const GOptionEntry sampling_flags[], event_flags[];
 
 /* A boot with the sampling flags that were parsed, and no image yet. Bad ones are usage errors. */
 struct boot *boot_new(void);
+struct boot *boot_new_plain(void); /* without them */
 void boot_free(struct boot *boot);
 
 /* Adds a kernel option; `value` may be NULL, and must outlive the boot. If the kernel would

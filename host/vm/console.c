@@ -1,0 +1,92 @@
+#include "host/vm/console.h"
+
+#include <string.h>
+
+#include "host/log/follow.h"
+#include "host/util/error.h"
+#include "host/util/text.h"
+#include "host/vm/process.h"
+#include "lib/line.h"
+
+#define STATUS_SIGNAL 128
+
+struct reader {
+    struct follow *follow; /* prints the notices, and finds the end */
+    GString *partial;
+    GPtrArray *lines;
+    FILE *echo;
+};
+
+static void take_line(struct reader *r, const char *line)
+{
+    const bool begun =
+        r->lines->len || g_str_has_prefix(line, "TAP version") || g_str_has_prefix(line, "# cpu:");
+
+    if (!begun || !*line || strstr(line, LINE_MARKER))
+        return;
+
+    char *safe = text_safe(bytes_of(line));
+
+    g_ptr_array_add(r->lines, safe);
+    if (r->echo) {
+        fprintf(r->echo, "%s\n", safe);
+        fflush(r->echo);
+    }
+}
+
+static bool take_serial(void *data, const uint8_t *bytes, size_t size)
+{
+    struct reader *r = data;
+
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == '\n') {
+            take_line(r, r->partial->str);
+            g_string_truncate(r->partial, 0);
+        } else if (bytes[i] != '\r') {
+            g_string_append_c(r->partial, (char)bytes[i]);
+        }
+    }
+    return follow_feed(r->follow, bytes, size);
+}
+
+static void judge(struct console *console, const struct vm_outcome *outcome,
+                  const struct record_end *end)
+{
+    if (end && end->reason == END_EXITED) {
+        console->status = (int)end->status;
+        return;
+    }
+    console->status = outcome->timed_out ? STATUS_TIMEOUT
+                      : outcome->signal  ? STATUS_SIGNAL + outcome->signal
+                                         : STATUS_ERROR;
+    console->failure = g_strdup(outcome->timed_out ? "stopped at the timeout"
+                                : outcome->signal  ? "interrupted"
+                                : end              ? "the kernel could not go on"
+                                                   : outcome->how);
+}
+
+struct console console_run(const struct vm *vm, const char *purpose, FILE *echo)
+{
+    struct console console = {.lines = g_ptr_array_new_with_free_func(g_free)};
+    struct reader r = {follow_new(NULL, NULL), g_string_new(""), console.lines, echo};
+    struct boot *boot = boot_new_plain();
+
+    boot_set_image(boot, NULL);
+    boot_option(boot, purpose, purpose, NULL);
+
+    const struct vm_outcome outcome =
+        vm_run(vm, boot, &(struct vm_listener){take_serial, NULL, &r});
+
+    follow_finish(r.follow);
+    judge(&console, &outcome, follow_status(r.follow).end);
+    follow_free(r.follow);
+    g_string_free(r.partial, TRUE);
+    boot_free(boot);
+    return console;
+}
+
+void console_clear(struct console *console)
+{
+    g_ptr_array_unref(console->lines);
+    g_free(console->failure);
+}

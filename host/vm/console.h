@@ -1,0 +1,17 @@
+/* Boots of the stock image that answer in plain text: `list` and `selftest`. */
+#pragma once
+
+#include <stdio.h>
+
+#include "host/vm/qemu.h"
+
+struct console {
+    GPtrArray *lines; /* safe text, without the firmware's and without records */
+    int status;       /* the kernel's own; or as for `record`, if it was stopped or failed */
+    char *failure;    /* in that case why, and otherwise NULL */
+};
+
+/* Boots with the kernel option `purpose`. Each line is also written to `echo`, unless that is
+ * NULL, as it comes. */
+struct console console_run(const struct vm *vm, const char *purpose, FILE *echo);
+void console_clear(struct console *console);
