@@ -58,10 +58,11 @@ struct ring {
     uint64_t *words; /* size + RING_MAX_RECORD of them */
     uint64_t size;   /* a power of two */
 
-    /* The writer's. Others may read the counters: received = committed + lost + invalid. */
+    /* The writer's. received = committed + lost + invalid. Others may read the counters, which
+     * are exact once the writer has stopped. */
     _Alignas(64) _Atomic uint64_t head;
     struct ring_context written;
-    volatile uint64_t received, lost_overflow, invalid_pc, backtrace_aborted;
+    uint64_t received, lost_overflow, invalid_pc, backtrace_aborted;
 
     /* The reader's. */
     _Alignas(64) _Atomic uint64_t tail;
@@ -78,6 +79,15 @@ struct ring_draft {
 };
 
 /* ---- Writer. Never waits, allocates or faults. ---- */
+
+static inline uint64_t *ring_put_sample(uint64_t *at, const struct ring_sample *s)
+{
+    at[0] = s->pc;
+    at[1] = s->info.word;
+    at[2] = s->time;
+    at[3] = s->period;
+    return at + 4;
+}
 
 /* Writes all but the trace, which goes at `draft->trace` and may have RING_MAX_TRACE words if
  * `traced`. Returns false, having counted the sample as invalid, if its PC is ESCAPE_CODE. */
@@ -111,11 +121,7 @@ static inline bool ring_reserve(struct ring *r, struct ring_context now,
         at[1] = flags;
         at += 2;
     }
-    at[0] = s->pc;
-    at[1] = s->info.word;
-    at[2] = s->time;
-    at[3] = s->period;
-    at += 4;
+    at = ring_put_sample(at, s);
     for (unsigned i = 0; UNLIKELY(i < s->info.extra_count); i++)
         *at++ = s->extra[i];
     draft->trace = at;
@@ -143,6 +149,42 @@ static inline bool ring_commit(struct ring *r, struct ring_context now,
     r->written.task = now.task;
     r->written.in_kernel = now.in_kernel;
     return true;
+}
+
+/* The short way, for a traced sample that has no extra words, a valid PC, and the context of the
+ * last record committed. It may be taken while the head is below ring_headroom(). The trace goes
+ * at ring_repeat_trace(), and ring_repeat_commit() does the rest. */
+#define RING_REPEAT_WORDS 6
+
+static inline uint64_t ring_head(const struct ring *r)
+{
+    return atomic_load_explicit(&r->head, memory_order_relaxed);
+}
+
+/* Up to this head, fewer than `limit` words are in use, and any record fits. */
+static inline uint64_t ring_headroom(const struct ring *r, uint64_t limit)
+{
+    return atomic_load_explicit(&r->tail, memory_order_acquire) + /* [A] */
+           min_u64(limit, r->size - min_u64(r->size, RING_MAX_RECORD));
+}
+
+static inline uint64_t *ring_repeat_trace(const struct ring *r, uint64_t head)
+{
+    return r->words + (head & (r->size - 1)) + RING_REPEAT_WORDS;
+}
+
+static inline void ring_repeat_commit(struct ring *r, const struct ring_sample *s, uint64_t *trace,
+                                      const uint64_t *end)
+{
+    const uint64_t size = (uint64_t)(end - trace);
+    uint64_t *at = trace - RING_REPEAT_WORDS;
+
+    at[0] = ESCAPE_CODE;
+    at[1] = size << 32 | TRACE_BEGIN;
+    ring_put_sample(at + 2, s);
+    r->received++;
+    atomic_store_explicit(&r->head, ring_head(r) + RING_REPEAT_WORDS + size,
+                          memory_order_release); /* [B] */
 }
 
 /* ---- Reader ---- */

@@ -46,7 +46,8 @@ build/runtime/%.o: %.asm arch/x86/x86.inc
 
 # One object, with libgcc's 128-bit division in it, that shows a workload only its interface.
 build/kit/kernel.o: $(KERNEL_OBJECTS)
-	$(call show,LD) $(CROSS)gcc -r -nostdlib -o $@ $^ -lgcc && \
+	$(call show,LD) $(CROSS)gcc $(KERNEL_FLAGS) -r -flinker-output=nolto-rel -flto-partition=one \
+	    -nostdlib -o $@ $^ -lgcc && \
 	    $(CROSS)objcopy --wildcard -G 'nmiprof_*' -G 'runtime_*' -G boot_entry $@
 
 # Weak, so that a workload can replace any of it.
@@ -65,5 +66,8 @@ build/nmiprof.elf: examples/primes.c build/nmiprof $(KIT)
 build/host/host/commands/cc.o build/sanitized/host/commands/cc.o: \
     HOST_FLAGS += -DTARGET_CC='"$(CROSS)gcc"'
 
-# Nothing unwinds through an NMI, and each instruction in it is paid for with every sample.
-build/kernel/kernel/sample/nmi.o build/kernel/kernel/sample/rate.o: KERNEL_FLAGS += -fomit-frame-pointer
+# Each instruction of an NMI is paid for with every sample. Nothing unwinds through one, and
+# link-time optimisation makes a single function of its usual path.
+$(call objects,kernel,kernel/sample/nmi.c kernel/sample/rate.c kernel/sample/record.c \
+    arch/x86/unwind_*.c): KERNEL_FLAGS += -fomit-frame-pointer -momit-leaf-frame-pointer -flto \
+    -fno-align-loops -fno-align-jumps

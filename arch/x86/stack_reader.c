@@ -1,26 +1,31 @@
 #include "arch/x86/stack_reader.h"
 
-uint64_t space_find_page(struct unwind_space *space, uint64_t page)
+/* The physical address of a page that may be read, or NOT_MAPPED. */
+static uint64_t find_page(const struct unwind_space *space, uint64_t page)
 {
     if (page >= space->top || (page >= USER_END && page < DIRECT_MAP))
         return NOT_MAPPED;
 
     const uint64_t physical = page_translate(space->root, page, space->required);
 
-    if (physical >= direct_map_end)
-        return NOT_MAPPED;
+    return physical < direct_map_end ? physical : NOT_MAPPED;
+}
 
-    /* Only a user's tables are remembered: we made those, and they map nothing but RAM. */
-    const uint64_t *first =
-        space->required & PTE_US
-            ? page_entry(space->root, align_down(page, LARGE_PAGE_SIZE), LEVEL_4K, NULL)
-            : NULL;
+/* Only a user's: we made those tables, and they map nothing but RAM. */
+void space_remember_page(struct unwind_space *space, uint64_t page)
+{
+    if (!(space->required & PTE_US) || page >= space->top || space_has_page(space, page))
+        return;
 
-    if (first) {
-        space->region = page >> LEVEL_2M;
-        space->table = first;
+    const volatile uint64_t *at = page_entry(space->root, page, LEVEL_4K, NULL);
+    const uint64_t entry = at ? *at : 0;
+
+    if ((entry & space->required) == space->required) {
+        space->page = page;
+        space->entry = entry;
+        space->entry_at = at;
+        space->view = (uintptr_t)virtual_of(entry & PTE_ADDRESS) - page;
     }
-    return physical;
 }
 
 bool reader_look_at(struct stack_reader *r, uint64_t address)
@@ -29,12 +34,15 @@ bool reader_look_at(struct stack_reader *r, uint64_t address)
 
     if (address < r->low || address - r->low > r->space->reach)
         return false;
+    if (space_has_page(r->space, page)) {
+        r->view = r->space->view;
+    } else {
+        const uint64_t physical = find_page(r->space, page);
 
-    const uint64_t physical = space_page(r->space, page);
-
-    if (physical == NOT_MAPPED)
-        return false;
+        if (physical == NOT_MAPPED)
+            return false;
+        r->view = (uintptr_t)virtual_of(physical) - page;
+    }
     r->page = page;
-    r->view = (uintptr_t)virtual_of(physical) - page;
     return true;
 }

@@ -13,23 +13,13 @@ struct stack_reader {
     uintptr_t view; /* add this to an address in the window to get a pointer */
 };
 
-#define NO_PAGE (PAGE_SIZE / 2) /* no address, masked, is this */
-
-/* The physical address of a page that may be read, or NOT_MAPPED. */
-uint64_t space_find_page(struct unwind_space *space, uint64_t page);
-
-/* The same, but in a few steps if the page shares its table with the last one. */
-ALWAYS_INLINE uint64_t space_page(struct unwind_space *space, uint64_t page)
+ALWAYS_INLINE bool space_has_page(const struct unwind_space *space, uint64_t page)
 {
-    if (LIKELY(page >> LEVEL_2M == space->region)) {
-        const uint64_t entry = space->table[page >> LEVEL_4K & (PTE_COUNT - 1)];
-
-        if (LIKELY((entry & (PTE_P | PTE_US)) == (PTE_P | PTE_US))) {
-            return entry & PTE_ADDRESS;
-        }
-    }
-    return space_find_page(space, page);
+    return LIKELY(page == space->page) && LIKELY(*space->entry_at == space->entry);
 }
+
+/* Makes space_has_page() true, if the page may be read. */
+void space_remember_page(struct unwind_space *space, uint64_t page);
 
 /* Moves the window onto `address`. */
 bool reader_look_at(struct stack_reader *r, uint64_t address);

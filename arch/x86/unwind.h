@@ -13,13 +13,15 @@
 struct unwind_space {
     uint64_t root, required, top, reach;
     const struct code_map *code;
-    /* The last page table that was used, and which 2 MiB it maps. Start with NO_REGION, and do
-     * not free the table while this is in use. */
-    uint64_t region;
-    const volatile uint64_t *table;
+
+    /* A user's page that a stack pointer was last in, which is good while its entry stays as it
+     * was. Start with NO_PAGE, and free no page table while this is in use. */
+    uint64_t page, entry;
+    const volatile uint64_t *entry_at;
+    uintptr_t view; /* add this to an address in the page to get a pointer */
 };
 
-#define NO_REGION UINT64_MAX
+#define NO_PAGE UINT64_C(2048) /* no address, masked, is this */
 
 /* unwind_fp() may write this many words past its last frame. */
 #define UNWIND_SLACK 512
@@ -40,9 +42,10 @@ static inline const uint64_t *segment_end(const struct unwind_segment *segment)
     return segment->words + segment->hints + segment->frames;
 }
 
-/* Each fills in a segment, whose mode is set, with at most `max_frames` return addresses. */
-typedef void unwinder(struct unwind_space *space, const struct trap_frame *registers,
-                      uint64_t max_frames, struct unwind_segment *out);
+/* Each fills in a segment, whose mode is set, with at most `max_frames` return addresses,
+ * and returns its end. */
+typedef uint64_t *unwinder(struct unwind_space *space, const struct trap_frame *registers,
+                           uint64_t max_frames, struct unwind_segment *out);
 
 unwinder unwind_fp;  /* along saved frame pointers, which must be aligned and rise strictly */
 unwinder unwind_cfi; /* by the code's unwind tables, and by frame pointer where it has no row */

@@ -140,8 +140,8 @@ ALWAYS_INLINE enum stack_end walk_up(struct stack_reader *r, const struct trap_f
     return STACK_CUT;
 }
 
-void unwind_cfi(struct unwind_space *space, const struct trap_frame *registers, uint64_t max_frames,
-                struct unwind_segment *out)
+uint64_t *unwind_cfi(struct unwind_space *space, const struct trap_frame *registers,
+                     uint64_t max_frames, struct unwind_segment *out)
 {
     struct stack_reader r = {space, registers->rsp - min_u64(registers->rsp, RED_ZONE), NO_PAGE, 0};
     uint64_t *end = out->words;
@@ -152,4 +152,5 @@ void unwind_cfi(struct unwind_space *space, const struct trap_frame *registers, 
         (uint8_t)(out->mode == MODE_USER32 ? walk_up(&r, registers, &end, end + max_frames, 4)
                                            : walk_up(&r, registers, &end, end + max_frames, 8));
     out->frames = (uint32_t)(end - out->words);
+    return end;
 }

@@ -124,7 +124,7 @@ static bool serve_timer(struct sampler *s, const struct trap_frame *frame, uint6
 
 /* The core's counters stand still meanwhile, so that none counts another's sample, or the tick.
  * Returns whether the NMI had a cause. */
-static bool serve_all(struct sampler *s, const struct trap_frame *frame)
+static __attribute__((noinline)) bool serve_all(struct sampler *s, const struct trap_frame *frame)
 {
     const uint64_t now = rdtsc();
     struct pmu *core = &s->core.pmu;
@@ -154,7 +154,8 @@ static __attribute__((noinline)) void on_nmi(const struct trap_frame *frame, voi
 }
 
 /* For one counter, and perhaps the timer. Every instruction here is paid for with each sample. */
-static void on_nmi_of_one_counter(const struct trap_frame *frame, void *argument)
+static __attribute__((flatten)) void on_nmi_of_one_counter(const struct trap_frame *frame,
+                                                           void *argument)
 {
     struct sampler *s = argument;
     struct counter *c = &s->counters[0];

@@ -67,7 +67,8 @@ static bool adapt(struct counter *c, uint64_t interval)
     return c->sample.period <= 2 * before && before <= 2 * c->sample.period;
 }
 
-void rate_review(struct sampler *s, struct counter *c, uint64_t pc, bool overdue)
+__attribute__((noinline)) void rate_review(struct sampler *s, struct counter *c, uint64_t pc,
+                                           bool overdue)
 {
     const uint64_t cost = rdtsc() - c->sample.time, now = c->sample.time - s->held - c->waited;
     const uint64_t interval = (now - c->reviewed_at) / c->window;

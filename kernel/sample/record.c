@@ -7,63 +7,61 @@ _Static_assert(RING_MAX_TRACE >= STACK_MAX_WORDS + UNWIND_SLACK, "a trace must f
 
 static struct trace_method method;
 
-/* USER_CS under --call-graph fp, and otherwise no selector. */
-static uint64_t usual_cs = UINT64_MAX;
-
 void record_init(const struct options *options)
 {
     static unwinder *const unwinders[] = {
         [CALL_GRAPH_FP] = unwind_fp, [CALL_GRAPH_CFI] = unwind_cfi};
 
-    method = (struct trace_method){unwinders[options->call_graph], options->max_stack};
-    if (options->call_graph == CALL_GRAPH_FP)
-        usual_cs = USER_CS;
-}
-
-/* The compiler makes two copies of this. The usual sample, of a 64-bit program by its frame
- * pointers, gets one with every choice already made. */
-static inline __attribute__((always_inline)) void record(struct sampler *s,
-                                                         const struct trap_frame *frame,
-                                                         const struct ring_sample *sample,
-                                                         bool usual)
-{
-    const struct sample_task *task = s->task;
-    const struct ring_context context = {task->id, task->cgroup, !usual && !from_user(frame)};
-    struct ring_draft draft;
-    bool aborted = false;
-
-    if (!ring_reserve(&s->ring, context, sample, usual || method.unwind, &draft))
-        return;
-
-    const uint64_t *end = draft.trace;
-
-    if (usual) {
-        struct unwind_segment *segment = (struct unwind_segment *)draft.trace;
-
-        segment->mode = MODE_USER;
-        unwind_fp(&s->user_space, frame, method.max_stack - 1, segment);
-        aborted = segment->end == STACK_CUT;
-        end = segment_end(segment);
-    } else if (method.unwind) {
-        end = trace_take(&method, task, frame, draft.trace, &aborted);
-    }
-    if (ring_commit(&s->ring, context, &draft, end))
-        s->ring.backtrace_aborted += aborted;
-    if (UNLIKELY(draft.used >= s->watermark))
-        drain_request(s);
+    method = (struct trace_method){unwinders[options->call_graph], options->max_stack - 1};
 }
 
 static __attribute__((noinline)) void record_any(struct sampler *s, const struct trap_frame *frame,
-                                                 struct ring_sample sample)
+                                                 const struct ring_sample *sample)
 {
-    record(s, frame, &sample, false);
+    const struct sample_task *task = s->task;
+    const struct ring_context context = {task->id, task->cgroup, !from_user(frame)};
+    struct ring_draft draft;
+    bool aborted = false;
+
+    s->repeat_until = 0;
+    if (!ring_reserve(&s->ring, context, sample, method.unwind, &draft))
+        return;
+
+    const uint64_t *end =
+        method.unwind ? trace_take(&method, task, frame, draft.trace, &aborted) : draft.trace;
+
+    if (ring_commit(&s->ring, context, &draft, end)) {
+        s->ring.backtrace_aborted += aborted;
+        if (method.unwind && !context.in_kernel && task->user_root && !s->switching)
+            s->repeat_until = ring_headroom(&s->ring, s->watermark);
+    }
+    if (draft.used >= s->watermark)
+        drain_request(s);
 }
 
-__attribute__((flatten)) void sample_record(struct sampler *s, const struct trap_frame *frame,
-                                            const struct ring_sample *sample)
+void sample_record(struct sampler *s, const struct trap_frame *frame,
+                   const struct ring_sample *sample)
 {
-    if (LIKELY(frame->cs == usual_cs))
-        record(s, frame, sample, true);
-    else
-        record_any(s, frame, *sample);
+    const uint64_t head = ring_head(&s->ring);
+
+    /* The usual sample is of the same 64-bit thread as the last, and has room to spare. */
+    if (UNLIKELY(frame->cs != USER_CS) || UNLIKELY(head >= s->repeat_until) ||
+        UNLIKELY(sample->info.extra_count) || UNLIKELY(sample->pc == ESCAPE_CODE)) {
+        record_any(s, frame, sample);
+        return;
+    }
+
+    uint64_t *trace = ring_repeat_trace(&s->ring, head);
+    struct unwind_segment *segment = (struct unwind_segment *)trace;
+
+    segment->mode = MODE_USER;
+
+    /* By name, so that it is inlined. */
+    const uint64_t *end = LIKELY(method.unwind == unwind_fp)
+                              ? unwind_fp(&s->user_space, frame, method.max_frames, segment)
+                              : method.unwind(&s->user_space, frame, method.max_frames, segment);
+
+    if (segment->end == STACK_CUT)
+        s->ring.backtrace_aborted++;
+    ring_repeat_commit(&s->ring, sample, trace, end);
 }

@@ -124,9 +124,15 @@ void sampler_switch(const struct sample_task *task)
 {
     struct sampler *s = this_sampler();
 
-    atomic_signal_fence(memory_order_release); /* the task first; pairs with this CPU's NMI */
+    /* The fences keep this order for an NMI on this CPU. They pair with record_any(). */
+    s->switching = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    s->repeat_until = 0;
+    atomic_signal_fence(memory_order_seq_cst);
     s->task = task ? task : &no_task;
     s->user_space = trace_user_space(s->task);
+    atomic_signal_fence(memory_order_seq_cst);
+    s->switching = false;
 }
 
 static void note_backtrace(struct sampler *s, const struct trap_frame *frame, const char *cause)

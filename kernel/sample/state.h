@@ -61,7 +61,11 @@ struct sampler {
     uint32_t first_in_turn; /* multiplex.c */
     uint64_t stray_nmis, throttles;
 
-    struct unwind_space user_space; /* the task's; only for samples in ring 3 */
+    /* record.c's short way, which is open while the ring's head is below `repeat_until`. */
+    uint64_t repeat_until;
+    struct unwind_space user_space; /* the task's */
+    bool switching;                 /* sampler_switch() is changing these */
+
     struct ring ring;
     volatile uint64_t watermark; /* words in use at which the NMI asks for a drain */
     atomic_bool drain_requested;

@@ -38,7 +38,7 @@ struct unwind_space trace_user_space(const struct sample_task *task)
                                  .top = task->user_root ? USER_END : 0,
                                  .reach = STACK_REACH,
                                  .code = task->user_root ? task->user_code : &image_code,
-                                 .region = NO_REGION};
+                                 .page = NO_PAGE};
 }
 
 static void take_kernel(const struct trace_method *method, const struct sample_task *task,
@@ -50,18 +50,18 @@ static void take_kernel(const struct trace_method *method, const struct sample_t
                                  .top = on_task_stack ? task->stack_top : -PAGE_SIZE,
                                  .reach = STACK_REACH,
                                  .code = &image_code,
-                                 .region = NO_REGION};
+                                 .page = NO_PAGE};
 
     *out = (struct unwind_segment){.mode = MODE_KERNEL, .end = STACK_ROOT, .pc = frame->rip};
     if (!in_entry_text(frame->rip)) /* where RBP and RSP may still be the user's */
-        method->unwind(&space, frame, method->max_stack - 1, out);
+        method->unwind(&space, frame, method->max_frames, out);
 }
 
 uint64_t *trace_take(const struct trace_method *method, const struct sample_task *task,
                      const struct trap_frame *frame, uint64_t *out, bool *aborted)
 {
     struct unwind_segment *segment = (struct unwind_segment *)out;
-    uint64_t room = method->max_stack;
+    uint64_t room = method->max_frames + 1;
     struct trap_frame user;
 
     *aborted = false;

@@ -6,8 +6,8 @@
 #include "kernel/sample/sampler.h"
 
 struct trace_method {
-    unwinder *unwind; /* NULL for no call graphs */
-    uint64_t max_stack;
+    unwinder *unwind;    /* NULL for no call graphs */
+    uint64_t max_frames; /* in all, beside the sample's own PC */
 };
 
 /* Describes the image's code. `table` may be empty; returns false if it is damaged. */

@@ -94,6 +94,15 @@ static void a_frame_below_the_stack_pointer_or_beyond_the_stack_is_not_read(void
     assert_int_equal(walk_fp(STACK, STACK, 127)->frames, 1);
 }
 
+static void a_page_that_was_read_is_not_read_once_it_is_gone(void **state)
+{
+    frame(STACK, 0, CODE, 8);
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(walk_fp(STACK, STACK, 127)->frames, 1);
+    *page_entry(space.root, STACK, LEVEL_4K, NULL) &= ~PTE_US;
+    assert_int_equal(walk_fp(STACK, STACK, 127)->frames, 0);
+}
+
 static void the_depth_is_capped_and_marked(void **state)
 {
     for (uint64_t i = 0; i < 10; i++)
@@ -155,6 +164,10 @@ static void random_stacks_give_what_a_plain_walk_gives_and_no_secret(void **stat
             const uint64_t fp = sp - 8 + xorshift(&seed) % 40 * 4,
                            max = xorshift(&seed) % STACK_MAX_FRAMES;
             const uint64_t count = plain_walk(memory, sp, fp, max, expected);
+
+            if (walk % 2)
+                walk_fp(sp, fp, max); /* so that the page is remembered */
+
             const struct unwind_segment *s = walk_fp(sp, fp, max);
 
             assert_int_equal(s->frames, count);
@@ -257,6 +270,7 @@ int main(void)
         TEST(a_chain_is_followed_across_pages_to_its_root),
         TEST(a_bad_link_cuts_the_walk_after_the_last_good_frame),
         TEST(a_frame_below_the_stack_pointer_or_beyond_the_stack_is_not_read),
+        TEST(a_page_that_was_read_is_not_read_once_it_is_gone),
         TEST(the_depth_is_capped_and_marked),
         TEST(hints_are_the_words_below_rbp_and_below_r10),
         TEST(random_stacks_give_what_a_plain_walk_gives_and_no_secret),

@@ -35,7 +35,7 @@ struct unwind_space machine_reset(const struct code_map *code)
                                  .top = USER_END,
                                  .reach = MIB,
                                  .code = code,
-                                 .region = NO_REGION};
+                                 .page = NO_PAGE};
 }
 
 void machine_map(const struct unwind_space *space, uint64_t address, uint64_t flags)
