@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/output/synthetic.h"
+#include "host/symbols/cache.h"
 #include "host/util/text.h"
 
 #define PERF_RECORD_FINISHED_ROUND 68 /* perf's own: all that follows is later than all before */
@@ -49,12 +50,13 @@ void pack_record_size(GByteArray *record)
 
 const char *perf_path(struct profile *p, const struct binary *b)
 {
-    const char *unpacked = p->code.search.archive;
-    const bool lasting = b->file && !(unpacked && g_str_has_prefix(b->file, unpacked));
-    const char *path = lasting ? b->file : b->path;
-
     if (b->anonymous)
-        return *path ? path : "//anon";
+        return *b->path ? b->path : "//anon";
+
+    /* The copies in the cache and in an archive have lost their names, and the latter will go. */
+    const bool is_copy = b->file && !g_strcmp0(base_name(b->file), b->build_id);
+    g_autofree char *named = is_copy ? cache_add_as(b->file, b->name) : NULL;
+    const char *path = named ?: b->file && b->build_id && !is_copy ? b->file : b->path;
 
     /* Given anything but an absolute path for a kernel, perf would use the host's symbols. */
     g_autofree char *absolute = g_canonicalize_filename(*path ? path : "/nmiprof-kernel", NULL);

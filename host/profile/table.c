@@ -22,12 +22,29 @@ struct builder {
     bool inlines; /* in paths */
 };
 
-static struct row context_key(const struct builder *b, const struct context *c)
+/* Each context's keys, by its ID, as rows of `keys`. A thread that changes its name is one row,
+ * under its last, unless names are a key too. */
+static GPtrArray *context_keys(const struct builder *b, struct pool *keys)
 {
-    return (struct row){.cpu = b->has[SORT_CPU] ? c->cpu : 0,
-                        .tid = b->has[SORT_TID] ? c->tid : 0,
-                        .comm = b->has[SORT_COMM] || b->has[SORT_TID] ? c->comm : NULL,
-                        .cgroup = b->has[SORT_CGROUP] ? c->cgroup : NULL};
+    const GPtrArray *contexts = b->profile->contexts.items;
+    g_autoptr(GHashTable) last_names = g_hash_table_new(NULL, NULL);
+    GPtrArray *by_id = g_ptr_array_new();
+
+    FOR_EACH_ITEM (const struct context, c, contexts)
+        g_hash_table_insert(last_names, GSIZE_TO_POINTER(c->tid), (void *)c->comm);
+    FOR_EACH_ITEM (const struct context, c, contexts) {
+        struct row key = {.cpu = b->has[SORT_CPU] ? c->cpu : 0,
+                          .cgroup = b->has[SORT_CGROUP] ? c->cgroup : NULL};
+
+        if (b->has[SORT_TID]) {
+            key.tid = c->tid;
+            key.comm = g_hash_table_lookup(last_names, GSIZE_TO_POINTER(c->tid));
+        }
+        if (b->has[SORT_COMM])
+            key.comm = c->comm;
+        g_ptr_array_add(by_id, pool_get(keys, &key, NULL));
+    }
+    return by_id;
 }
 
 static struct row *find_row(const struct builder *b, const struct group *g,
@@ -104,22 +121,19 @@ static void add_groups(const struct builder *b, unsigned event)
 {
     struct profile *p = b->profile;
     const GPtrArray *tallies = profile_tallies(p);
-    const struct row **keys = g_new(const struct row *, p->contexts.items->len);
     struct pool contexts, groups;
 
     POOL_INIT(&contexts, struct row, self);
     POOL_INIT(&groups, struct group, leaf);
-    FOR_EACH_ITEM (const struct context, c, p->contexts.items) {
-        const struct row key = context_key(b, c);
 
-        keys[c->id] = pool_get(&contexts, &key, NULL);
-    }
+    g_autoptr(GPtrArray) keys = context_keys(b, &contexts);
+
     FOR_EACH_ITEM (const struct tally, t, tallies) {
         if (t->context->event != event)
             continue;
 
         struct call *leaf = t->stack->leaf;
-        const struct group key = {.context = keys[t->context->id],
+        const struct group key = {.context = keys->pdata[t->context->id],
                                   .place = b->has[SORT_SRCLINE]
                                                ? (const void *)leaf
                                                : call_path(&p->stacks, leaf, b->inlines)};
@@ -135,7 +149,6 @@ static void add_groups(const struct builder *b, unsigned event)
     }
     pool_clear(&groups);
     pool_clear(&contexts);
-    g_free(keys);
 }
 
 static char *cell_text(const struct row *row, enum sort_key key)

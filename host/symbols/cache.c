@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/symbols/elf.h"
 #include "host/util/error.h"
@@ -68,4 +69,22 @@ void cache_add(const char *elf_path)
         warned |= failure != NULL;
     }
     elf_end(elf);
+}
+
+char *cache_add_as(const char *elf_path, const char *name)
+{
+    g_autofree char *id = file_build_id(elf_path);
+
+    if (!id)
+        return NULL;
+
+    g_autofree char *folder = g_build_filename(cache_folder(), "names", id, NULL);
+    g_autofree char *link = g_build_filename(folder, name, NULL);
+    g_autofree char *target = g_strconcat("../../binaries/", id, NULL);
+
+    cache_add(elf_path);
+    if (g_mkdir_with_parents(folder, 0700) || (symlink(target, link) && errno != EEXIST) ||
+        !g_file_test(link, G_FILE_TEST_IS_REGULAR))
+        return NULL;
+    return g_steal_pointer(&link);
 }

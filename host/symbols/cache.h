@@ -15,3 +15,7 @@ char *cache_path(const char *build_id);
 
 /* Copies a file in, unless it is there already or has no build ID. A failure is a warning. */
 void cache_add(const char *elf_path);
+
+/* Adds a file, and returns a path in the cache that leads to it and ends in `name`, for programs
+ * that show a file's name. NULL on failure; else g_free() it. */
+char *cache_add_as(const char *elf_path, const char *name);

@@ -220,6 +220,8 @@ EOF
     mkdir temporary
     TMPDIR=$PWD/temporary everything x.tar.gz | diff before -
     equal "$(ls temporary)" ""
+    nmiprof export -i x.tar.gz -o perf.data
+    equal "$(perf_rows dso)" "$(rows dso -i x.tar.gz)"
     equal "$(tar tf x.tar.gz | wc -l)" 5
     tar xOf x.tar.gz nmiprof.log | cmp - nmiprof.log
 }

@@ -73,6 +73,7 @@ end
 EOF
     equal "$(rows comm,dso)" \
         "$(lines "first app 1" "second frames 6" "second [unknown] 8" "second [anon] 16" | sort)"
+    equal "$(rows tid)" "1 31"
     equal "$(rows sym | grep framed)" "framed 6"
     contains "$(nmiprof script --show-mmap-events)" \
         "PERF_RECORD_MMAP2 1/1: [0x555500000000(0x100000) @ 0 00:00 0 0]: rwxs //anon"
