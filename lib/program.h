@@ -1,0 +1,35 @@
+/* What an ELF program asks of its loader (System V ABI, "Program Loading"). The host checks a
+ * program with the same code that the kernel loads it by. */
+#pragma once
+
+#include "lib/base.h"
+
+#define PROGRAM_MAX_SEGMENTS 32
+
+/* Where a program's addresses end. As on Linux the last page stays unmapped, so that no
+ * instruction is followed by an address that IRET would refuse. */
+#define PROGRAM_END_64 UINT64_C(0x7ffffffff000)
+#define PROGRAM_END_32 UINT64_C(0xffffe000)
+
+struct segment {
+    uint64_t address, size;
+    uint64_t offset, file_size;
+    uint32_t prot; /* Linux's PROT_* */
+};
+
+struct program {
+    unsigned word_size; /* 8, or 4 for i386 */
+    bool movable;       /* position-independent */
+    bool executable_stack;
+    uint64_t entry;
+    uint64_t start, end, alignment; /* of all segments, in whole pages */
+    uint64_t headers, header_size, header_count;
+    struct segment interpreter; /* its path, NUL included; `file_size` is 0 if there is none */
+    uint32_t segment_count;
+    struct segment segments[PROGRAM_MAX_SEGMENTS];
+};
+
+/* `head` is the start of a file of `file_size` bytes; its first page is enough. Returns NULL, or
+ * a phrase such as "it is not an ELF file". Every segment of a sound program lies in the file,
+ * and below its PROGRAM_END. */
+const char *program_read(struct program *program, struct bytes head, uint64_t file_size);
