@@ -1,0 +1,370 @@
+#include "host/pack/pack.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "host/symbols/cache.h"
+#include "host/symbols/elf.h"
+#include "host/unwind/table.h"
+#include "host/util/error.h"
+
+#define MAX_LINKS 40
+#define MAX_SIZE  (3 * GIB) /* that a loader can place */
+
+struct item {
+    struct initrd_file file;
+    char *path;
+    GBytes *content; /* NULL if it is to be read from `path` */
+    bool walked;
+};
+
+struct pack {
+    bool tables;
+    GPtrArray *items;
+    GHashTable *index_of; /* by path, plus 1 */
+    GArray *jobs;
+    GByteArray *strings; /* spans count from its start, until pack_finish() */
+};
+
+static struct item *item_at(const struct pack *pack, uint32_t index)
+{
+    return g_ptr_array_index(pack->items, index);
+}
+
+static void free_item(void *data)
+{
+    struct item *item = data;
+
+    g_free(item->path);
+    g_bytes_unref(item->content);
+    g_free(item);
+}
+
+static struct initrd_span add_bytes(struct pack *pack, const void *data, size_t size)
+{
+    static const uint8_t padding[8];
+
+    g_byte_array_append(pack->strings, padding, -pack->strings->len % sizeof padding);
+    g_byte_array_append(pack->strings, data, (guint)size);
+    return (struct initrd_span){pack->strings->len - size, size};
+}
+
+static struct initrd_span add_string(struct pack *pack, const char *text)
+{
+    return add_bytes(pack, text, strlen(text) + 1);
+}
+
+static struct initrd_span add_list(struct pack *pack, char **strings)
+{
+    g_autoptr(GString) list = g_string_new("");
+
+    for (; *strings; strings++)
+        g_string_append_len(list, *strings, (gssize)strlen(*strings) + 1);
+    return add_bytes(pack, list->str, list->len);
+}
+
+static struct initrd_span add_table(struct pack *pack, const char *path)
+{
+    g_autoptr(GBytes) table = pack->tables ? unwind_table_for(path) : NULL;
+
+    return table ? add_bytes(pack, g_bytes_get_data(table, NULL), g_bytes_get_size(table))
+                 : (struct initrd_span){0};
+}
+
+static void describe_code(struct pack *pack, struct item *item)
+{
+    Elf *elf = elf_open(item->path);
+    GElf_Ehdr header;
+    const void *id;
+
+    if (elf && gelf_getehdr(elf, &header) &&
+        (header.e_type == ET_EXEC || header.e_type == ET_DYN)) {
+        const ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+
+        if (size > 0 && size <= INITRD_MAX_ID)
+            item->file.build_id = add_bytes(pack, id, (size_t)size);
+        item->file.table = add_table(pack, item->path);
+        cache_add(item->path);
+    }
+    elf_end(elf);
+}
+
+static uint32_t add_item(struct pack *pack, struct item item)
+{
+    g_ptr_array_add(pack->items, g_memdup2(&item, sizeof item));
+    if (item.path)
+        g_hash_table_insert(pack->index_of, item.path, GUINT_TO_POINTER(pack->items->len));
+    return pack->items->len - 1;
+}
+
+static bool is_the_guests(const char *path)
+{
+    return strcmp(path, "/proc") == 0 ||
+           (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm"));
+}
+
+/* Adds one name to a folder, following no link. */
+static uint32_t add_name(struct pack *pack, uint32_t folder, const char *name)
+{
+    g_autofree char *path =
+        g_build_filename(folder == INITRD_NONE ? "/" : item_at(pack, folder)->path, name, NULL);
+    const uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(pack->index_of, path));
+    struct stat s;
+
+    if (known)
+        return known - 1;
+    if (lstat(path, &s) || (S_ISREG(s.st_mode) && access(path, R_OK)))
+        return INITRD_NONE;
+
+    char *target = S_ISLNK(s.st_mode) && !is_the_guests(path) ? g_file_read_link(path, NULL) : NULL;
+
+    if (is_the_guests(path) || !(S_ISREG(s.st_mode) || S_ISDIR(s.st_mode) || target)) {
+        errno = ENOTSUP;
+        return INITRD_NONE;
+    }
+
+    struct item item = {
+        .file = {.folder = folder,
+                 .mode = s.st_mode,
+                 .uid = s.st_uid,
+                 .gid = s.st_gid,
+                 .major = major(s.st_dev),
+                 .minor = minor(s.st_dev),
+                 .inode = s.st_ino,
+                 .mtime = (uint64_t)MAX(s.st_mtim.tv_sec, 0) * NS_PER_SECOND +
+                          (uint64_t)s.st_mtim.tv_nsec,
+                 .partial = S_ISDIR(s.st_mode),
+                 .name = add_string(pack, name),
+                 .content.size = S_ISREG(s.st_mode) ? (uint64_t)s.st_size
+                                 : target           ? strlen(target)
+                                                    : 0},
+        .path = g_steal_pointer(&path),
+        .content = target ? g_bytes_new_take(target, strlen(target) + 1) : NULL,
+    };
+
+    if (S_ISREG(s.st_mode))
+        describe_code(pack, &item);
+    return add_item(pack, item);
+}
+
+struct pack *pack_new(bool tables)
+{
+    struct pack *pack = g_new(struct pack, 1);
+
+    *pack = (struct pack){tables, g_ptr_array_new_with_free_func(free_item),
+                          g_hash_table_new(g_str_hash, g_str_equal),
+                          g_array_new(false, false, sizeof(struct initrd_job)), g_byte_array_new()};
+    add_name(pack, INITRD_NONE, "");
+    return pack;
+}
+
+static uint32_t walk(struct pack *pack, uint32_t at, const char *path, unsigned *links)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+
+    at = *path == '/' ? 0 : at;
+    for (char **name = names; *name && at != INITRD_NONE; name++) {
+        const uint32_t folder = at;
+
+        if (strcmp(*name, "..") == 0)
+            at = at ? item_at(pack, at)->file.folder : 0;
+        else if (**name && strcmp(*name, ".") != 0)
+            at = add_name(pack, at, *name);
+        if (at == INITRD_NONE || !S_ISLNK(item_at(pack, at)->file.mode))
+            continue;
+        errno = ELOOP;
+        at = ++*links > MAX_LINKS
+                 ? INITRD_NONE
+                 : walk(pack, folder, g_bytes_get_data(item_at(pack, at)->content, NULL), links);
+    }
+    return at;
+}
+
+uint32_t pack_path(struct pack *pack, const char *path)
+{
+    g_autofree char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    unsigned links = 0;
+
+    if (access(path, F_OK) || (*path != '/' && !here))
+        return INITRD_NONE;
+    return walk(pack, here ? walk(pack, 0, here, &links) : 0, path, &links);
+}
+
+/* The guest lists a folder newest first, so this order gives it the host's. */
+static void add_below(struct pack *pack, uint32_t index, GPtrArray *found)
+{
+    struct item *item = item_at(pack, index);
+
+    if (S_ISREG(item->file.mode))
+        g_ptr_array_add(found, item->path);
+    if (!S_ISDIR(item->file.mode) || item->walked)
+        return;
+
+    g_autoptr(GDir) folder = g_dir_open(item->path, 0, NULL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+    item->walked = true;
+    item->file.partial = !folder;
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_ptr_array_add(names, g_strdup(name));
+    for (guint i = names->len; i--;) {
+        const uint32_t child = add_name(pack, index, names->pdata[i]);
+        g_autofree char *path = g_build_filename(item->path, names->pdata[i], NULL);
+
+        if (child == INITRD_NONE) {
+            warning("%s is not packed: %s", path,
+                    errno == ENOTSUP ? "it is a special file" : g_strerror(errno));
+        } else if (!S_ISLNK(item_at(pack, child)->file.mode)) {
+            add_below(pack, child, found);
+        } else {
+            const uint32_t target = pack_path(pack, path);
+
+            if (target != INITRD_NONE && S_ISREG(item_at(pack, target)->file.mode))
+                add_below(pack, target, found);
+        }
+    }
+}
+
+uint32_t pack_tree(struct pack *pack, const char *path, GPtrArray *found)
+{
+    const uint32_t index = pack_path(pack, path);
+
+    if (index != INITRD_NONE)
+        add_below(pack, index, found);
+    return index;
+}
+
+uint32_t pack_input(struct pack *pack, GBytes *content, bool partial)
+{
+    return add_item(pack, (struct item){.file = {.folder = INITRD_NONE,
+                                                 .mode = S_IFREG | 0444,
+                                                 .inode = pack->items->len,
+                                                 .partial = partial,
+                                                 .content.size = g_bytes_get_size(content)},
+                                        .content = content});
+}
+
+const char *pack_real_path(const struct pack *pack, uint32_t index)
+{
+    return item_at(pack, index)->path;
+}
+
+void pack_job(struct pack *pack, const char *program, const char *cgroup, char **arguments,
+              char **environment, uint32_t input)
+{
+    struct initrd_job job = {.folder = pack_path(pack, "."), .input = input};
+
+    job.folder = job.folder == INITRD_NONE ? 0 : job.folder;
+    job.program = add_string(pack, program);
+    job.cgroup = add_string(pack, cgroup);
+    job.arguments = add_list(pack, arguments);
+    job.environment = add_list(pack, environment);
+    g_array_append_val(pack->jobs, job);
+}
+
+/* ---- Writing ---- */
+
+static void put(int fd, uint64_t offset, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t part =
+            pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+
+        if (part <= 0)
+            die("cannot write the initrd: %s", g_strerror(errno));
+        done += (size_t)part;
+    }
+}
+
+static void put_content(int fd, const struct item *item)
+{
+    const struct initrd_span span = item->file.content;
+
+    if (item->content || !span.size) {
+        put(fd, span.offset, span.size ? g_bytes_get_data(item->content, NULL) : NULL, span.size);
+        return;
+    }
+
+    const int from = open(item->path, O_RDONLY | O_CLOEXEC);
+
+    lseek(fd, (off_t)span.offset, SEEK_SET);
+    for (uint64_t done = 0; done < span.size;) {
+        const ssize_t part = from < 0 ? -1 : sendfile(fd, from, NULL, span.size - done);
+
+        if (part <= 0)
+            die("cannot pack %s: %s", item->path,
+                part ? g_strerror(errno) : "it is shorter than its size says");
+        done += (uint64_t)part;
+    }
+    close(from);
+}
+
+/* Gives spans and contents their places, and returns the initrd's size. */
+static uint64_t lay_out(struct pack *pack, struct initrd_header *header, uint64_t strings)
+{
+    uint64_t end = header->contents = align_up(strings + pack->strings->len, INITRD_PAGE);
+
+    header->image_table.offset += strings;
+    for (uint32_t i = 0; i < header->files; i++) {
+        struct initrd_file *file = &item_at(pack, i)->file;
+
+        file->name.offset += strings;
+        file->build_id.offset += strings;
+        file->table.offset += strings;
+        file->content.offset = end;
+        end += align_up(file->content.size, INITRD_PAGE);
+        if (file->partial) /* or writing the log would change the next run */
+            file->mtime = 0;
+    }
+    for (uint32_t i = 0; i < header->jobs; i++) {
+        struct initrd_job *job = &g_array_index(pack->jobs, struct initrd_job, i);
+
+        job->program.offset += strings;
+        job->cgroup.offset += strings;
+        job->arguments.offset += strings;
+        job->environment.offset += strings;
+    }
+    return end;
+}
+
+int pack_finish(struct pack *pack, const char *image)
+{
+    struct initrd_header header = {.magic = INITRD_MAGIC,
+                                   .files = pack->items->len,
+                                   .jobs = pack->jobs->len,
+                                   .uid = getuid(),
+                                   .gid = getgid(),
+                                   .image_table = add_table(pack, image)};
+    const uint64_t jobs = sizeof header + header.files * sizeof(struct initrd_file);
+    const uint64_t strings = jobs + header.jobs * sizeof(struct initrd_job);
+    const uint64_t size = lay_out(pack, &header, strings);
+    const int fd = memfd_create("initrd", MFD_CLOEXEC);
+
+    if (size > MAX_SIZE)
+        die("the files to pack take %" G_GUINT64_FORMAT " MiB, and a loader can place 3 GiB",
+            size / MIB);
+    if (fd < 0 || ftruncate(fd, (off_t)size))
+        die("cannot make the initrd: %s", g_strerror(errno));
+    put(fd, 0, &header, sizeof header);
+    put(fd, jobs, pack->jobs->data, strings - jobs);
+    put(fd, strings, pack->strings->data, pack->strings->len);
+    for (uint32_t i = 0; i < header.files; i++) {
+        put(fd, sizeof header + i * sizeof(struct initrd_file), &item_at(pack, i)->file,
+            sizeof(struct initrd_file));
+        put_content(fd, item_at(pack, i));
+    }
+    lseek(fd, 0, SEEK_SET);
+    g_hash_table_unref(pack->index_of);
+    g_ptr_array_unref(pack->items);
+    g_array_unref(pack->jobs);
+    g_byte_array_unref(pack->strings);
+    g_free(pack);
+    return fd;
+}
