@@ -36,6 +36,7 @@ SECTIONS
     __text_offset = __text_start - __image_start + 4K;
 
     .rodata : ALIGN(4K) { *(.rodata .rodata.*) } :rodata
+    .syscalls : { __syscalls_start = .; KEEP(*(.syscalls)) __syscalls_end = .; }
     .eh_frame : { KEEP(*(.eh_frame)) }
     .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) }
     .rela.plt : { __rela_iplt_start = .; *(.rela.iplt) __rela_iplt_end = .; }

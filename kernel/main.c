@@ -6,6 +6,7 @@
 #include "drivers/ioapic.h"
 #include "drivers/oneshot.h"
 #include "kernel/image.h"
+#include "kernel/linux/linux.h"
 #include "kernel/log.h"
 #include "kernel/memory.h"
 #include "kernel/run.h"
@@ -19,6 +20,7 @@ _Noreturn void kernel_main(uint32_t magic, uint32_t information);
 
 static struct boot_info boot;
 static struct options options;
+static struct initrd initrd;
 
 /* Before there is an allocator, and so with no guard pages. */
 static void use_early_stacks(void)
@@ -108,6 +110,17 @@ static void start_cpus(void)
     smp_run(flush_tlb, NULL);
 }
 
+static void open_initrd(void)
+{
+    const struct bytes module = {virtual_of(boot.module.start),
+                                 boot.module.end - boot.module.start};
+    const char *failure = boot.module.start % PAGE_SIZE ? "the loader did not align it to a page"
+                                                        : initrd_open(&initrd, module);
+
+    if (failure)
+        run_fail("cannot use the initrd: %s", failure);
+}
+
 void kernel_main(uint32_t magic, uint32_t information)
 {
     const char *failure = multiboot_read(magic, information, &boot);
@@ -119,6 +132,7 @@ void kernel_main(uint32_t magic, uint32_t information)
     open_log(failure);
     if ((failure = memory_init(&boot)))
         run_fail("%s", failure);
+    open_initrd();
     ioapic_mask_all();
     start_clock();
     start_cpus();
@@ -127,6 +141,8 @@ void kernel_main(uint32_t magic, uint32_t information)
         selftest_run();
     if (options.purpose == PURPOSE_LIST)
         list_run();
-    sampler_init(&options, (struct bytes){0}, run_poll);
+    sampler_init(&options, initrd_bytes(&initrd, initrd.header.image_table), run_poll);
+    if (initrd.header.jobs)
+        linux_run(&options, &initrd);
     workload_run(&options);
 }

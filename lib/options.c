@@ -125,6 +125,8 @@ bool options_set(struct options *o, const char *name, const char *value)
         return set_buffer(o, value);
     if (strcmp(name, "timeout") == 0)
         return set_number(o, &o->timeout, value, 1, 1000000);
+    if (strcmp(name, "aslr") == 0)
+        return set_number(o, &o->aslr, value, 0, UINT64_MAX - 1) && ++o->aslr;
     if (strcmp(name, "uart") == 0)
         return set_number(o, &o->uart_port, value, 1, 0xfff8);
     if (strcmp(name, "baud") == 0)

@@ -23,6 +23,7 @@ struct options {
     bool data_mappings;
     bool deterministic;
     uint64_t timeout; /* seconds, or 0 */
+    uint64_t aslr;    /* the seed plus 1, or 0 for fixed addresses */
     uint64_t uart_port, baud;
     bool prefer_xapic, prefer_pit;
     const char *image; /* its path, or "" */

@@ -1,6 +1,7 @@
 /* The GDT, the IDT and the TSSs (Intel SDM vol. 3, "Interrupt and Exception Handling"). */
 #include "arch/x86/percpu.h"
 #include "arch/x86/trap.h"
+#include "lib/string.h"
 
 #define TYPE_TSS       0x89 /* present, available 64-bit TSS */
 #define TYPE_INTERRUPT 0x8e /* present, 64-bit interrupt gate */
@@ -33,7 +34,7 @@ uint32_t cpu_count = 1;
 static struct gate idt[256];
 
 /* SYSCALL and SYSRET fix this order. */
-static uint64_t gdt[GDT_TSS / 8 + 2 * MAX_CPUS] = {
+static uint64_t gdt[USER_TLS / 8 + 1] = {
     [KERNEL_CS / 8] = 0x00af9b000000ffff, [KERNEL_DS / 8] = 0x00cf93000000ffff,
     [USER32_CS / 8] = 0x00cffb000000ffff, [USER_DS / 8] = 0x00cff3000000ffff,
     [USER_CS / 8] = 0x00affb000000ffff,
@@ -90,6 +91,13 @@ void descriptors_load(uint32_t index)
                      :
                      : "m"(gdt_pointer), "m"(idt_pointer), "r"(selector), "r"(KERNEL_DS), "r"(0)
                      : "memory");
+}
+
+void descriptors_unshare(uint64_t *page)
+{
+    const struct table_pointer pointer = {sizeof gdt - 1, memcpy(page, gdt, sizeof gdt)};
+
+    __asm__ volatile("lgdt %0" : : "m"(pointer) : "memory");
 }
 
 static void ignore_nmi(const struct trap_frame *frame, void *argument)

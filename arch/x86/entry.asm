@@ -99,6 +99,16 @@ return_to_user:
     iretq
 endfunction
 
+; void switch_stacks(uint64_t *from, uint64_t to). It is here because it has no one caller: half
+; way through, RSP is one task's and RBP another's.
+function switch_stacks
+    push_all CALLEE_SAVED
+    mov     [rdi], rsp
+    mov     rsp, rsi
+    pop_all CALLEE_SAVED
+    ret
+endfunction
+
 entry_text_end:
 
 ; bool trap_guard_call(void (*function)(void *), void *argument, uint64_t *saved_rsp)

@@ -18,7 +18,8 @@ enum {
 
 #define CPU_STACK_SIZE (32 * KIB)
 
-#define GDT_TSS 0x30 /* CPU 0's selector; each takes 16 bytes */
+#define GDT_TSS  0x30                      /* CPU 0's selector; each takes 16 bytes */
+#define USER_TLS (GDT_TSS + 16 * MAX_CPUS) /* a 32-bit thread's data */
 
 struct tss {
     uint32_t reserved0;
@@ -72,6 +73,9 @@ static inline void cpu_set_entry_stack(uint64_t top)
 /* Loads the GDT, the IDT and CPU `index`'s TSS on the calling CPU, whose `ist` must be filled
  * in before the first interrupt. CPU 0 calls it first, which builds the IDT. */
 void descriptors_load(uint32_t index);
+
+/* Moves this CPU to a copy of the GDT in `page`, so that it can have a USER_TLS of its own. */
+void descriptors_unshare(uint64_t *page);
 
 /* Gives a CPU the top of one of its IST stacks. */
 void cpu_set_stack(uint32_t index, unsigned kind, uint64_t top);

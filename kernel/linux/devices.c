@@ -1,0 +1,175 @@
+/* /dev, /proc/self, and the output that goes to the log. */
+#include "kernel/linux/file.h"
+#include "kernel/linux/process.h"
+#include "kernel/log.h"
+#include "lib/format.h"
+#include "lib/number.h"
+#include "lib/string.h"
+
+#define MEMORY_DEVICE(minor) (1 << 8 | (minor))
+
+struct node *null_device, *standard_output, *standard_error;
+
+static struct node *proc_link;
+static uint64_t random_state;
+
+void random_seed(uint64_t seed)
+{
+    random_state = seed * UINT64_C(0x9e3779b97f4a7c15) | 1;
+}
+
+void random_fill(void *to, uint64_t size)
+{
+    for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
+        const uint64_t word = xorshift(&random_state) * UINT64_C(0x2545f4914f6cdd1d);
+
+        memcpy((char *)to + done, &word, min_u64(sizeof word, size - done));
+    }
+}
+
+enum {
+    DEV_NULL = MEMORY_DEVICE(3),
+    DEV_ZERO = MEMORY_DEVICE(5),
+    DEV_FULL = MEMORY_DEVICE(7),
+    DEV_RANDOM = MEMORY_DEVICE(8),
+    DEV_URANDOM = MEMORY_DEVICE(9),
+};
+
+static int64_t device_read(struct node *node, void *to, uint64_t size, uint64_t position)
+{
+    (void)position;
+    if (node->device == DEV_NULL)
+        return 0;
+    if (node->device >= DEV_RANDOM)
+        random_fill(to, size);
+    else
+        memset(to, 0, size);
+    return (int64_t)size;
+}
+
+static int64_t device_write(struct node *node, const void *from, uint64_t size, uint64_t position)
+{
+    (void)from, (void)position;
+    return node->device == DEV_FULL ? -ENOSPC : (int64_t)size;
+}
+
+/* The UART is slow, so this lets go of the lock, after which `from` may be anyone's. */
+static int64_t output_write(struct node *node, const void *from, uint64_t size, uint64_t position)
+{
+    uint8_t copy[PAGE_SIZE];
+
+    (void)position;
+    memcpy(copy, from, size);
+    kernel_unlock();
+    sampler_hold();
+    log_output(node == standard_error ? RECORD_STDERR : RECORD_STDOUT, (struct bytes){copy, size});
+    sampler_release();
+    kernel_lock();
+    return (int64_t)size;
+}
+
+static uint32_t output_poll(const struct node *node)
+{
+    (void)node;
+    return POLLOUT;
+}
+
+/* One node serves as every link of /proc, because a path is followed as soon as it is found. */
+static struct node *link_to(struct node *target)
+{
+    node_hold(target);
+    node_release(proc_link->target);
+    proc_link->target = target;
+    return proc_link;
+}
+
+static struct node *find_descriptor(const char *name)
+{
+    uint64_t fd;
+    const struct file *file =
+        parse_number(name, &fd) && fd < MAX_FILES ? file_of_any((int)fd) : NULL;
+
+    return file ? link_to(file->node) : NULL;
+}
+
+static struct node *find_in_self(const char *name)
+{
+    if (strcmp(name, "exe") == 0 && this_process()->program)
+        return link_to(this_process()->program);
+    return strcmp(name, "cwd") == 0 ? link_to(this_process()->folder) : NULL;
+}
+
+static void append(struct node *node, const char *text)
+{
+    node_write(node, text, strlen(text), node->size);
+}
+
+static void generate_maps(struct node *copy)
+{
+    char line[128], path[PATH_MAX];
+
+    for (const struct region *r = this_process()->space.regions; r; r = r->next) {
+        const struct node *node = r->node;
+
+        format_string(line, sizeof line, "%08lx-%08lx %c%c%c%c %08lx %02x:%02x %lu ", r->start,
+                      r->end, r->prot & PROT_READ ? 'r' : '-', r->prot & PROT_WRITE ? 'w' : '-',
+                      r->prot & PROT_EXEC ? 'x' : '-', r->flags & MAP_SHARED ? 's' : 'p',
+                      node ? r->offset : 0, node ? node->major : 0, node ? node->minor : 0,
+                      node ? node->inode : 0);
+        append(copy, line);
+        append(copy, (node ? node_path(node, path) : r->label) ?: "");
+        append(copy, "\n");
+    }
+}
+
+static void generate_cgroup(struct node *copy)
+{
+    append(copy, "0::");
+    append(copy, this_process()->cgroup_path);
+    append(copy, "\n");
+}
+
+static struct node *add_device(struct node *dev, const char *name, uint32_t number)
+{
+    static const struct node_ops ops = {.read = device_read, .write = device_write};
+    struct node *node = mount_node(dev, name, S_IFCHR | 0666);
+
+    node->ops = &ops;
+    node->device = number;
+    return node;
+}
+
+static struct node *new_output(void)
+{
+    static const struct node_ops ops = {.write = output_write, .poll = output_poll, .stream = true};
+    struct node *node = mount_node(NULL, NULL, S_IFIFO | 0600);
+
+    node->ops = &ops;
+    return node;
+}
+
+void mount_devices(void)
+{
+    struct node *dev = mount_node(root_folder, "dev", S_IFDIR | 0755);
+    struct node *proc = mount_node(root_folder, "proc", S_IFDIR | 0555);
+    struct node *self = mount_node(proc, "self", S_IFDIR | 0555);
+
+    null_device = add_device(dev, "null", DEV_NULL);
+    add_device(dev, "zero", DEV_ZERO);
+    add_device(dev, "full", DEV_FULL);
+    add_device(dev, "random", DEV_RANDOM);
+    add_device(dev, "urandom", DEV_URANDOM);
+    mount_node(dev, "shm", S_IFDIR | 01777);
+    append(mount_node(dev, "fd", S_IFLNK | 0777), "/proc/self/fd");
+    append(mount_node(dev, "stdin", S_IFLNK | 0777), "/proc/self/fd/0");
+    append(mount_node(dev, "stdout", S_IFLNK | 0777), "/proc/self/fd/1");
+    append(mount_node(dev, "stderr", S_IFLNK | 0777), "/proc/self/fd/2");
+    standard_output = new_output();
+    standard_error = new_output();
+
+    proc_link = mount_node(NULL, NULL, S_IFLNK | 0777);
+    self->find = find_in_self;
+    mount_node(self, "fd", S_IFDIR | 0555)->find = find_descriptor;
+    mount_node(self, "maps", S_IFREG | 0444)->generate = generate_maps;
+    mount_node(self, "cgroup", S_IFREG | 0444)->generate = generate_cgroup;
+}

@@ -1,0 +1,16 @@
+# The names and numbers of Linux's system calls, from its exported headers.
+
+# $(call syscall_list,HEADER,REPLACEMENT): in the latter \1 is a name and \2 its number.
+syscall_list = $(call show,GEN) $(CROSS)gcc -E -dM -include asm/$(1) -x c /dev/null | \
+               sed -n 's/^\#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/$(2)/p' | sort >$@ && test -s $@
+
+build/generated/syscalls_64.h build/generated/syscalls_32.h: build/generated/syscalls_%.h:
+	$(call syscall_list,unistd_$*.h,[\2] = "\1"$(comma))
+
+build/generated/syscalls_i386.h:
+	$(call syscall_list,unistd_32.h,\#define I386_\1 \2)
+
+comma := ,
+
+build/kernel/kernel/linux/entry.o: build/generated/syscalls_64.h build/generated/syscalls_32.h
+build/kernel/kernel/linux/compat.o: build/generated/syscalls_i386.h
