@@ -156,9 +156,10 @@ static inline bool ring_commit(struct ring *r, struct ring_context now,
  * at ring_repeat_trace(), and ring_repeat_commit() does the rest. */
 #define RING_REPEAT_WORDS 6
 
+/* Nobody else stores to it, so the writer needs no atomic load. */
 static inline uint64_t ring_head(const struct ring *r)
 {
-    return atomic_load_explicit(&r->head, memory_order_relaxed);
+    return *(const uint64_t *)&r->head;
 }
 
 /* Up to this head, fewer than `limit` words are in use, and any record fits. */
@@ -168,9 +169,9 @@ static inline uint64_t ring_headroom(const struct ring *r, uint64_t limit)
            min_u64(limit, r->size - min_u64(r->size, RING_MAX_RECORD));
 }
 
-static inline uint64_t *ring_repeat_trace(const struct ring *r, uint64_t head)
+static inline uint64_t *ring_repeat_trace(const struct ring *r)
 {
-    return r->words + (head & (r->size - 1)) + RING_REPEAT_WORDS;
+    return r->words + (ring_head(r) & (r->size - 1)) + RING_REPEAT_WORDS;
 }
 
 static inline void ring_repeat_commit(struct ring *r, const struct ring_sample *s, uint64_t *trace,

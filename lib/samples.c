@@ -92,11 +92,12 @@ bool samples_have_room(const struct samples_encoder *e)
 }
 
 /* How many words of `stack` the tree has already. Leaves their nodes in the path. */
-static size_t follow_tree(struct samples_encoder *e, const uint64_t *stack, size_t depth)
+static size_t follow_tree(struct samples_encoder *e, const uint64_t *stack, size_t depth,
+                          size_t same)
 {
     const struct samples_state *s = &e->state;
     const size_t shorter = min_u64(depth, e->depth);
-    size_t known = 0;
+    size_t known = min_u64(same, shorter);
 
     while (known < shorter && stack[known] == e->path_word[known])
         known++;
@@ -169,7 +170,13 @@ static unsigned put_changes(struct samples_encoder *e, const struct sample *s)
 void samples_add(struct samples_encoder *e, const struct sample *s, const uint64_t *stack,
                  size_t depth)
 {
-    const size_t known = follow_tree(e, stack, depth), fresh = depth - known;
+    samples_add_similar(e, s, stack, depth, 0);
+}
+
+void samples_add_similar(struct samples_encoder *e, const struct sample *s, const uint64_t *stack,
+                         size_t depth, size_t same)
+{
+    const size_t known = follow_tree(e, stack, depth, same), fresh = depth - known;
     uint8_t *tag = e->at++;
 
     *tag = (uint8_t)(put_changes(e, s) | (s->weight - 1) << TAG_WEIGHT_SHIFT |

@@ -74,6 +74,10 @@ bool samples_have_room(const struct samples_encoder *e);
 void samples_add(struct samples_encoder *e, const struct sample *s, const uint64_t *stack,
                  size_t depth);
 
+/* The same, for a caller who knows that the first `same` words are those of the last stack. */
+void samples_add_similar(struct samples_encoder *e, const struct sample *s, const uint64_t *stack,
+                         size_t depth, size_t same);
+
 /* The record, type byte first. Valid until the next samples_begin(). */
 struct bytes samples_finish(const struct samples_encoder *e);
 

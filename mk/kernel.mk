@@ -66,8 +66,8 @@ build/nmiprof.elf: examples/primes.c build/nmiprof $(KIT)
 build/host/host/commands/cc.o build/sanitized/host/commands/cc.o: \
     HOST_FLAGS += -DTARGET_CC='"$(CROSS)gcc"'
 
-# Each instruction of an NMI is paid for with every sample. Nothing unwinds through one, and
-# link-time optimisation makes a single function of its usual path.
-$(call objects,kernel,kernel/sample/nmi.c kernel/sample/rate.c kernel/sample/record.c \
-    arch/x86/unwind_*.c): KERNEL_FLAGS += -fomit-frame-pointer -momit-leaf-frame-pointer -flto \
+# Each instruction of the NMI and of the drain is paid for with every sample. Neither is sampled,
+# and link-time optimisation makes a single function of each one's usual path.
+$(call objects,kernel,$(addprefix kernel/sample/,nmi.c rate.c record.c trace.c filter.c drain.c) \
+    arch/x86/unwind_*.c lib/samples.c): KERNEL_FLAGS += -fomit-frame-pointer -momit-leaf-frame-pointer -flto \
     -fno-align-loops -fno-align-jumps

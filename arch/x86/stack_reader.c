@@ -11,10 +11,9 @@ static uint64_t find_page(const struct unwind_space *space, uint64_t page)
     return physical < direct_map_end ? physical : NOT_MAPPED;
 }
 
-/* Only a user's: we made those tables, and they map nothing but RAM. */
 void space_remember_page(struct unwind_space *space, uint64_t page)
 {
-    if (!(space->required & PTE_US) || page >= space->top || space_has_page(space, page))
+    if (!space->own_tables || page >= space->top || space_has_page(space, page))
         return;
 
     const volatile uint64_t *at = page_entry(space->root, page, LEVEL_4K, NULL);

@@ -14,8 +14,10 @@ struct unwind_space {
     uint64_t root, required, top, reach;
     const struct code_map *code;
 
-    /* A user's page that a stack pointer was last in, which is good while its entry stays as it
-     * was. Start with NO_PAGE, and free no page table while this is in use. */
+    bool own_tables; /* this kernel made them: every page below `top` is small, and is RAM */
+
+    /* With `own_tables`, the page that a stack pointer was last in, which is good while its entry
+     * stays as it was. Start with NO_PAGE, and free no page table while this is in use. */
     uint64_t page, entry;
     const volatile uint64_t *entry_at;
     uintptr_t view; /* add this to an address in the page to get a pointer */

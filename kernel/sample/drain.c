@@ -2,8 +2,8 @@
 
 #include "arch/x86/apic.h"
 #include "kernel/log.h"
+#include "kernel/sample/filter.h"
 #include "kernel/sample/journal.h"
-#include "kernel/sample/trace.h"
 
 #define SCHEDULE_NS (2 * NS_PER_SECOND)
 
@@ -11,7 +11,7 @@ static uint64_t next_scheduled = UINT64_MAX; /* TSC */
 
 /* The log's lock guards these, and makes its holder each ring's one reader. */
 static struct samples_encoder encoder;
-static uint64_t stack[STACK_MAX_WORDS];
+static struct filtered_stack stack;
 
 static uint64_t first_watermark(const struct sampler *s)
 {
@@ -34,24 +34,21 @@ static void encode(struct sampler *s, const struct ring_record *record)
         .extra_count = info.extra_count,
         .extra = record->sample.extra,
     };
-    bool aborted = false;
-    size_t depth = 2;
 
     if (record->trace_size) {
-        depth = trace_to_stack(record->trace, record->trace_size, sample.pid, stack, &aborted);
+        filter_trace(&stack, record->trace, record->trace_size, sample.pid);
+        s->aborted_in_drain += stack.cut;
+        samples_add_similar(&encoder, &sample, stack.words, stack.depth, stack.unchanged);
     } else {
-        stack[0] =
-            MARK_SEGMENT(record->context.in_kernel ? MODE_KERNEL : MODE_USER, STACK_UNWALKED);
-        stack[1] = record->sample.pc;
+        const enum stack_mode mode = record->context.in_kernel ? MODE_KERNEL : MODE_USER;
+
+        samples_add(&encoder, &sample,
+                    (uint64_t[]){MARK_SEGMENT(mode, STACK_UNWALKED), record->sample.pc}, 2);
     }
-    if (info.extra_kind) /* it knows its instruction better than the NMI did */
-        stack[depth - 1] = record->sample.pc;
-    s->aborted_in_drain += aborted;
-    samples_add(&encoder, &sample, stack, depth);
 }
 
 /* Sends one samples record from at most `budget` words of the ring, and returns those it took. */
-static uint64_t send_samples(uint32_t cpu, uint64_t budget)
+static __attribute__((flatten)) uint64_t send_samples(uint32_t cpu, uint64_t budget)
 {
     struct sampler *s = samplers[cpu];
     struct ring *ring = &s->ring;

@@ -46,7 +46,7 @@ static bool record_described(struct sampler *s, struct counter *c, const struct 
     info.weight = (uint8_t)detail.weight;
     info.extra_kind = detail.extra_kind;
     info.extra_count = detail.extra_count;
-    sample_record(s, frame, &(struct ring_sample){detail.pc, now, detail.period, info, extra});
+    sample_record_any(s, frame, &(struct ring_sample){detail.pc, now, detail.period, info, extra});
     c->sample.info.throttled = false;
     return detail.overdue;
 }

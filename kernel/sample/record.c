@@ -15,15 +15,16 @@ void record_init(const struct options *options)
     method = (struct trace_method){unwinders[options->call_graph], options->max_stack - 1};
 }
 
-static __attribute__((noinline)) void record_any(struct sampler *s, const struct trap_frame *frame,
-                                                 const struct ring_sample *sample)
+/* The long way, which can open the short one for the samples that follow. */
+static __attribute__((noinline)) void
+record_afresh(struct sampler *s, const struct trap_frame *frame, const struct ring_sample *sample)
 {
     const struct sample_task *task = s->task;
     const struct ring_context context = {task->id, task->cgroup, !from_user(frame)};
     struct ring_draft draft;
     bool aborted = false;
 
-    s->repeat_until = 0;
+    s->repeat_until = s->user_fp_until = 0;
     if (!ring_reserve(&s->ring, context, sample, method.unwind, &draft))
         return;
 
@@ -32,36 +33,53 @@ static __attribute__((noinline)) void record_any(struct sampler *s, const struct
 
     if (ring_commit(&s->ring, context, &draft, end)) {
         s->ring.backtrace_aborted += aborted;
-        if (method.unwind && !context.in_kernel && task->user_root && !s->switching)
+        if (method.unwind && context.in_kernel == !task->user_root && !s->switching)
             s->repeat_until = ring_headroom(&s->ring, s->watermark);
+        if (method.unwind == unwind_fp && task->user_root)
+            s->user_fp_until = s->repeat_until;
     }
     if (draft.used >= s->watermark)
         drain_request(s);
 }
 
-void sample_record(struct sampler *s, const struct trap_frame *frame,
-                   const struct ring_sample *sample)
+/* The short way: the same task and mode as the last sample, one segment, and room to spare. */
+static inline void record_repeat(struct sampler *s, const struct trap_frame *frame,
+                                 const struct ring_sample *sample, enum stack_mode mode,
+                                 unwinder *unwind)
 {
-    const uint64_t head = ring_head(&s->ring);
-
-    /* The usual sample is of the same 64-bit thread as the last, and has room to spare. */
-    if (UNLIKELY(frame->cs != USER_CS) || UNLIKELY(head >= s->repeat_until) ||
-        UNLIKELY(sample->info.extra_count) || UNLIKELY(sample->pc == ESCAPE_CODE)) {
-        record_any(s, frame, sample);
-        return;
-    }
-
-    uint64_t *trace = ring_repeat_trace(&s->ring, head);
+    uint64_t *trace = ring_repeat_trace(&s->ring);
     struct unwind_segment *segment = (struct unwind_segment *)trace;
 
-    segment->mode = MODE_USER;
+    segment->mode = (uint8_t)mode;
 
-    /* By name, so that it is inlined. */
-    const uint64_t *end = LIKELY(method.unwind == unwind_fp)
-                              ? unwind_fp(&s->user_space, frame, method.max_frames, segment)
-                              : method.unwind(&s->user_space, frame, method.max_frames, segment);
+    const uint64_t *end = unwind(&s->space, frame, method.max_frames, segment);
 
     if (segment->end == STACK_CUT)
         s->ring.backtrace_aborted++;
     ring_repeat_commit(&s->ring, sample, trace, end);
+}
+
+__attribute__((noinline)) void sample_record_any(struct sampler *s, const struct trap_frame *frame,
+                                                 const struct ring_sample *sample)
+{
+    const struct sample_task *task = s->task;
+    const bool usual = task->user_root ? frame->cs == USER_CS
+                                       : !from_user(frame) && on_task_stack(task, frame) &&
+                                             !in_entry_text(frame->rip);
+
+    if (usual && ring_head(&s->ring) < s->repeat_until && !sample->info.extra_count &&
+        sample->pc != ESCAPE_CODE)
+        record_repeat(s, frame, sample, task->user_root ? MODE_USER : MODE_KERNEL, method.unwind);
+    else
+        record_afresh(s, frame, sample);
+}
+
+void sample_record(struct sampler *s, const struct trap_frame *frame,
+                   const struct ring_sample *sample)
+{
+    if (LIKELY(frame->cs == USER_CS) && LIKELY(sample->pc != ESCAPE_CODE) &&
+        LIKELY(ring_head(&s->ring) < s->user_fp_until))
+        record_repeat(s, frame, sample, MODE_USER, unwind_fp);
+    else
+        sample_record_any(s, frame, sample);
 }

@@ -8,10 +8,10 @@
 #include "kernel/run.h"
 #include "kernel/sample/counters.h"
 #include "kernel/sample/drain.h"
+#include "kernel/sample/filter.h"
 #include "kernel/sample/journal.h"
 #include "kernel/sample/nmi.h"
 #include "kernel/sample/tally.h"
-#include "kernel/sample/trace.h"
 #include "lib/string.h"
 
 #define DEFAULT_RING_SIZE (16 * MIB)
@@ -124,13 +124,13 @@ void sampler_switch(const struct sample_task *task)
 {
     struct sampler *s = this_sampler();
 
-    /* The fences keep this order for an NMI on this CPU. They pair with record_any(). */
+    /* The fences keep this order for an NMI on this CPU. They pair with record_afresh(). */
     s->switching = true;
     atomic_signal_fence(memory_order_seq_cst);
-    s->repeat_until = 0;
+    s->repeat_until = s->user_fp_until = 0;
     atomic_signal_fence(memory_order_seq_cst);
     s->task = task ? task : &no_task;
-    s->user_space = trace_user_space(s->task);
+    s->space = trace_space(s->task);
     atomic_signal_fence(memory_order_seq_cst);
     s->switching = false;
 }
@@ -148,22 +148,20 @@ static void note_backtrace(struct sampler *s, const struct trap_frame *frame, co
 
 static void send_backtrace(uint32_t cpu)
 {
-    static uint64_t stack[STACK_MAX_WORDS]; /* under the log's lock */
+    static struct filtered_stack stack; /* under the log's lock */
     struct sampler *s = samplers[cpu];
     struct record_backtrace record = {.time = log_time(rdtsc()),
                                       .cpu = cpu,
                                       .pid = (uint32_t)(s->stop_task >> 32),
                                       .tid = (uint32_t)s->stop_task,
                                       .cause = bytes_of(s->stop_cause)};
-    bool aborted = false;
-    const size_t depth =
-        trace_to_stack(s->stop_trace, s->stop_trace_size, record.pid, stack, &aborted);
 
+    filter_trace(&stack, s->stop_trace, s->stop_trace_size, record.pid);
     journal_send_new();
 
     struct wire w = log_draft(RECORD_BACKTRACE);
 
-    record.stack = (struct bytes){(const uint8_t *)stack, depth * sizeof *stack};
+    record.stack = (struct bytes){(const uint8_t *)stack.words, stack.depth * sizeof *stack.words};
     wire_backtrace(&w, &record);
     log_send(log_finish(&w));
     s->stop_cause = NULL;

@@ -61,10 +61,11 @@ struct sampler {
     uint32_t first_in_turn; /* multiplex.c */
     uint64_t stray_nmis, throttles;
 
-    /* record.c's short way, which is open while the ring's head is below `repeat_until`. */
-    uint64_t repeat_until;
-    struct unwind_space user_space; /* the task's */
-    bool switching;                 /* sampler_switch() is changing these */
+    /* record.c's short way is open while the ring's head is below the first of these; the second
+     * is the same, but only for a Linux program under --call-graph fp. */
+    uint64_t repeat_until, user_fp_until;
+    struct unwind_space space; /* of the task's user stack, or if it has none its own */
+    bool switching;            /* sampler_switch() is changing these */
 
     struct ring ring;
     volatile uint64_t watermark; /* words in use at which the NMI asks for a drain */

@@ -13,16 +13,18 @@ struct trace_method {
 /* Describes the image's code. `table` may be empty; returns false if it is damaged. */
 bool trace_init(struct bytes table);
 
-/* What a walk of this task's user stack may read. */
-struct unwind_space trace_user_space(const struct sample_task *task);
+/* What a walk of this task's user stack may read; or, if it has none, of its ring-0 stack. */
+struct unwind_space trace_space(const struct sample_task *task);
+
+static inline bool on_task_stack(const struct sample_task *task, const struct trap_frame *frame)
+{
+    return frame->rsp >= task->stack_low && frame->rsp < task->stack_top;
+}
 
 /* Writes the trace of `task` at `frame`, at most RING_MAX_TRACE words, and returns its end. Sets
  * `*aborted` if a walk was cut short. Context: any, NMI included. */
 uint64_t *trace_take(const struct trace_method *method, const struct sample_task *task,
                      const struct trap_frame *frame, uint64_t *out, bool *aborted);
 
-/* Turns a trace of process `pid` into a stack (lib/stack.h), and returns its depth. Only words
- * that point into code get through: the first return address that does not ends its walk, and
- * sets `*aborted` if that walk had seemed whole. */
-size_t trace_to_stack(const uint64_t *trace, size_t size, uint32_t pid,
-                      uint64_t stack[STACK_MAX_WORDS], bool *aborted);
+/* Where a segment of process `pid` has code; NULL if nowhere. */
+const struct code_map *trace_code(enum stack_mode mode, uint32_t pid);

@@ -81,7 +81,7 @@ static void the_short_way_writes_the_same_record_and_ends_before_the_ring_could_
     put(plain, task_two, 1, 0);
     assert_int_equal(ring_headroom(r, 100), 100);
     while (ring_head(r) < ring_headroom(r, UINT64_MAX)) {
-        uint64_t *trace = ring_repeat_trace(r, ring_head(r));
+        uint64_t *trace = ring_repeat_trace(r);
 
         ring_repeat_commit(r, &(struct ring_sample){.pc = 7}, trace, trace + RING_MAX_TRACE);
         assert_true(put(plain, task_two, 7, RING_MAX_TRACE));

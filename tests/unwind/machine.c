@@ -35,6 +35,7 @@ struct unwind_space machine_reset(const struct code_map *code)
                                  .top = USER_END,
                                  .reach = MIB,
                                  .code = code,
+                                 .own_tables = true,
                                  .page = NO_PAGE};
 }
 

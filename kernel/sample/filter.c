@@ -1,0 +1,97 @@
+#include "kernel/sample/filter.h"
+
+#include "arch/x86/paging.h"
+
+static bool find_range(struct code_test *test, uint64_t return_address)
+{
+    const struct code_range *range =
+        test->map ? code_map_find(test->map, return_address - 1) : NULL;
+
+    if (range)
+        *test = (struct code_test){test->map, range->start + 1, range->size};
+    return range;
+}
+
+static inline bool is_code(struct code_test *test, uint64_t return_address)
+{
+    return return_address - test->start < test->size ||
+           (return_address >= PAGE_SIZE && find_range(test, return_address));
+}
+
+/* Writes a segment's mark and return addresses, but for the outermost `done`, which are there
+ * already. Returns their end. */
+static inline uint64_t *put_frames(const struct unwind_segment *segment, size_t done,
+                                   struct code_test *test, uint64_t *mark, bool *cut)
+{
+    const uint64_t *const innermost = segment->words + segment->hints;
+    uint64_t *out = mark + 1 + done;
+
+    *mark = MARK_SEGMENT(segment->mode, segment->end);
+    for (const uint64_t *at = innermost + segment->frames - done; at > innermost;) {
+        *out = *--at;
+        if (UNLIKELY(!is_code(test, *out++))) {
+            *cut = true;
+            *mark = MARK_SEGMENT(segment->mode, STACK_CUT);
+            out = mark + 1;
+        }
+    }
+    return out;
+}
+
+static inline uint64_t *put_leaf(const struct unwind_segment *segment, struct code_test *test,
+                                 uint64_t *out)
+{
+    for (unsigned slot = 0, count = segment->hints; slot < count; slot++) {
+        if (is_code(test, segment->words[slot])) {
+            *out++ = MARK_HINT(slot);
+            *out++ = segment->words[slot];
+        }
+    }
+    *out++ = segment->pc;
+    return out;
+}
+
+/* How many words match, from `outermost` down and from `known` up. */
+static inline size_t count_same(const uint64_t *outermost, const uint64_t *known, size_t limit)
+{
+    const uint64_t *at = known, *const end = known + limit;
+
+    for (; end - at >= 4 && at[0] == outermost[0] && at[1] == outermost[-1] &&
+           at[2] == outermost[-2] && at[3] == outermost[-3];
+         at += 4)
+        outermost -= 4;
+    for (; at < end && *at == *outermost; at++)
+        outermost--;
+    return (size_t)(at - known);
+}
+
+void filter_trace(struct filtered_stack *stack, const uint64_t *trace, size_t size, uint32_t pid)
+{
+    const struct unwind_segment *inner = (const struct unwind_segment *)trace;
+    const bool two = segment_end(inner) < trace + size;
+    const struct unwind_segment *first =
+        two ? (const struct unwind_segment *)segment_end(inner) : inner;
+    const struct code_map *code = trace_code(first->mode, pid);
+    const uint64_t old_mark = stack->words[0];
+    bool cut = false;
+
+    if (UNLIKELY(code != stack->test.map)) {
+        stack->test = (struct code_test){.map = code};
+        stack->checked = 0;
+    }
+
+    const size_t same = count_same(segment_end(first) - 1, stack->words + 1,
+                                   min_u64(stack->checked, first->frames));
+    uint64_t *out = put_frames(first, same, &stack->test, stack->words, &cut);
+
+    stack->checked = (size_t)(out - stack->words) - 1;
+    stack->unchanged = !cut && stack->words[0] == old_mark ? same + 1 : 0;
+    out = put_leaf(first, &stack->test, out);
+    if (two) {
+        struct code_test test = {.map = trace_code(inner->mode, pid)};
+
+        out = put_leaf(inner, &test, put_frames(inner, 0, &test, out, &cut));
+    }
+    stack->depth = (size_t)(out - stack->words);
+    stack->cut = cut && first->end != STACK_CUT && inner->end != STACK_CUT;
+}
