@@ -1,6 +1,7 @@
 #include "host/commands/reader.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -99,6 +100,10 @@ static void check_has_profile(const struct log *log, const struct run *run)
         die("%s holds counts and no samples; 'nmiprof info' shows them", log->name);
     if (run->header.event_count || run_samples(run))
         return;
+
+    if (run->damaged_lines)
+        die("%s holds no profile: it is damaged at line %" PRIu64 ", and no samples are left",
+            log->name, g_array_index(run->damage, struct damage, 0).line);
 
     g_autofree char *notices = g_strchomp(g_strdup(run->notices->str));
 

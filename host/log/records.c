@@ -3,7 +3,8 @@
 #include "host/util/pool.h"
 
 /* Deterministic boots share an identity, so lines that go back in the sequence are either copies
- * or the next boot. This many in a row, from the very start or after the end, are the next boot. */
+ * or the next boot. They are the next boot if they differ from the earlier ones, or if this many in
+ * a row go back to the very start, or after the end to the first half. */
 #define RESTART_LINES 3
 #define CRCS_KEPT     65536
 
@@ -176,7 +177,9 @@ static void take_behind(struct record_reader *r, struct boot *b, const struct li
     if (differs) {
         restart(r, b);
     } else if (b->behind->len >= RESTART_LINES) {
-        if (b->run->end.last || g_array_index(b->behind, struct line, 0).sequence < RESTART_LINES)
+        const uint64_t start = g_array_index(b->behind, struct line, 0).sequence;
+
+        if (start < RESTART_LINES || (b->run->end.last && start < b->next / 2))
             restart(r, b);
         else
             dismiss_as_copies(b);

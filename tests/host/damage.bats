@@ -53,6 +53,7 @@ survives() {
     sed 50d clean | survives 50 2000
     sed '50s/.\(.\{20\}\)$/!\1/' clean | survives 50 2000
     sed '50s/@/?/' clean | survives 51 2000
+    { cat clean && tail -n 5 clean; } | survives $(($(wc -l <clean) + 1)) 0
     sed 50p clean | survives 51 0
     sed '50{h;d};200G' clean | survives 200 0
     sed '50s/.\{80\}/&\n/g' clean | survives 50 0
