@@ -1,5 +1,5 @@
 /* What a frame-pointer walk is worth at one instruction, and where the caller really is.
- * docs/reports.md, "Call stacks", has the reasoning. */
+ * docs/call-stacks.md has the reasoning. */
 #pragma once
 
 #include "host/symbols/binary.h"
