@@ -1,13 +1,6 @@
 # Exports, as their own readers see them; and inject, merge and archive.
 load logs
 
-# perf_rows KEY [OPTIONS]: as `rows`, from perf. It must have nothing to warn of.
-perf_rows() {
-    HOME=$PWD perf report -i perf.data --stdio --no-children -g none -t, -F "sample,$1" "${@:2}" 2>perf.err |
-        awk -F, '!/^#/ && NF { gsub(/ |\[[.k]\]/, ""); sub(/^0x0*/, "0x", $2); print $2, $1 }' | sort
-    cat perf.err
-}
-
 @test "perf agrees on every count, before and after inject" {
     typical >plain
     nmiprof inject -i plain --sample-buildids -o injected
@@ -114,7 +107,7 @@ EOF
         dispatchEvent(new PointerEvent('pointerup', {clientX: box.right}));
         say(named('framed') === undefined && named('line_crc') !== undefined); \$('reset').click();
         set('event', 'branches', 'change'); total();" >said
-    diff said <(lines 1,000 "0 0" true "frame kernel, frame cut" true 50% 62.5% "30.00% matched" 200 800 200 true 30)
+    diff said <(lines 1,000 "0 0" true "frame kernel wide, frame cut wide" true 50% 62.5% "30.00% matched" 200 800 200 true 30)
 }
 
 @test "odd names stay text in every format" {

@@ -56,6 +56,13 @@ rows() {
         '.events[0].rows[] | [.[$keys | split(",")[]], .samples] | join(" ")' | sort
 }
 
+# perf_rows KEY [OPTIONS]: as `rows`, from perf. It must have nothing to warn of.
+perf_rows() {
+    HOME=$PWD perf report -i perf.data --stdio --no-children -g none -t, -F "sample,$1" "${@:2}" 2>perf.err |
+        awk -F, '!/^#/ && NF { gsub(/ |\[[.k]\]/, ""); sub(/^0x0*/, "0x", $2); print $2, $1 }' | sort
+    cat perf.err
+}
+
 lines() {
     printf '%s\n' "$@"
 }

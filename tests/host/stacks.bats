@@ -51,9 +51,10 @@ stack() {
     equal "$(stack user: hint:0 after_dies dies)" "dies main"
 }
 
-@test "a stack that reaches main's caller or the entry point is complete" {
+@test "a stack that reaches the caller of main or of a thread, or the entry point, is complete" {
     equal "$(stack user:cut in_frameless in_main framed_body)" "framed main frameless"
     equal "$(stack user:cut in_caller _start+9 framed_body)" "framed _start"
+    equal "$(stack user:cut in_main _ZN5shape4areaEid+6 framed_body)" "framed frames"
     equal "$(stack user:cut in_caller framed_body)" "framed caller [cut]"
 }
 

@@ -116,6 +116,7 @@ function shade(name) {
 function frame(node, left, width, pixels) {
   const div = document.createElement("div");
   div.className = `frame ${node.fn.style}`;
+  div.classList.toggle("wide", width * pixels > 3);
   div.classList.toggle("match", Boolean(node.fn.match));
   div.classList.toggle("ancestor", node.depth < zoom.depth);
   div.style.cssText = `left:${100 * left}%;width:${100 * width}%;bottom:${node.depth * ROW}px;` +

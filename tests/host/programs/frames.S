@@ -110,4 +110,14 @@ FUNCTION(_ZN5shape4areaEid)
     ret
 END(_ZN5shape4areaEid)
 
+/* As in a stripped glibc: start_thread has no symbol, and pthread_create comes next. */
+    .cfi_startproc
+    call framed
+    ud2
+    .cfi_endproc
+    .p2align 4
+FUNCTION(pthread_create)
+    ret
+END(pthread_create)
+
     .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,43 @@
+# diff's gate, merge and the perf export, on real logs.
+load ../host/logs
+
+# profile NAME [FLAGS]: builds the benchmark over the previous build, and records it.
+profile() {
+    nmiprof cc -O2 -g "$PROGRAMS/gate.c" "${@:2}" -o bench.elf
+    nmiprof record --deterministic -F 10000 --kernel bench.elf -o "$1"
+}
+
+@test "the gate fails on a 3% slowdown in one function and names it, but passes a rebuild" {
+    profile old
+    profile rebuilt -Wl,--build-id=md5 -falign-functions=128
+    profile slow -DHOT=103
+    nmiprof diff old rebuilt --fail-above 2
+    nmiprof diff rebuilt old --fail-above 0
+    run -1 nmiprof diff old slow --fail-above 2 --json
+    equal "$(grep -o 'limit of 2%: [a-z]* grew' <<<"$output")" "limit of 2%: hot grew"
+}
+
+@test "runs at different load addresses, injected and merged, give exactly the sum of their reports" {
+    compile bench gate.c -DHOT=10
+    for seed in 1 2; do
+        nmiprof record --deterministic -F 5000 --aslr $seed -o $seed.log -- ./bench
+        nmiprof inject -i $seed.log --sample-buildids -o $seed.ids
+        nmiprof script -i $seed.log --show-mmap-events | grep -o '\[0x[^(]*.*/bench$' | cut -d'(' -f1
+    done >addresses
+    equal "$(sort -u addresses | wc -l)" 2
+    nmiprof merge -o sum.log 1.ids 2.ids
+    diff <(folded -i sum.log --strict | sort) <({ folded -i 1.log && folded -i 2.log; } |
+        awk '{ count = $NF; sub(/ [0-9]+$/, ""); sum[$0] += count } END { for (s in sum) print s, sum[s] }' | sort)
+    between "$(share 'main;steady$' -i sum.log)" 80 95 # ten times hot's work, and start-up
+}
+
+@test "perf agrees with report on two real jobs" {
+    compile bench gate.c -DHOT=10
+    nmiprof record --deterministic -F 5000 --job /a=./bench --job /b/c=./bench
+    nmiprof export --format perf -o perf.data
+    for key in dso comm cgroup; do
+        equal "$(perf_rows $key)" "$(rows $key)"
+    done
+    equal "$(perf_rows sym | grep -wE 'hot|steady')" "$(rows sym | grep -wE 'hot|steady')"
+    equal "$(rows cgroup,sym | grep -cw steady)" 2
+}
