@@ -31,6 +31,9 @@ record_afresh(struct sampler *s, const struct trap_frame *frame, const struct ri
     const uint64_t *end =
         method.unwind ? trace_take(&method, task, frame, draft.trace, &aborted) : draft.trace;
 
+    /* An extended sample knows its instruction better than the NMI's frame does. */
+    if (method.unwind && sample->info.extra_count)
+        ((struct unwind_segment *)draft.trace)->pc = sample->pc;
     if (ring_commit(&s->ring, context, &draft, end)) {
         s->ring.backtrace_aborted += aborted;
         if (method.unwind && context.in_kernel == !task->user_root && !s->switching)

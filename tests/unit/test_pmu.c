@@ -47,7 +47,7 @@ static struct sampler sampler;
 static struct pmu *const pmu = &sampler.core.pmu;
 
 #define FOR_EACH_MACHINE(m) \
-    for (const struct machine *m = machines; (m) < machines + COUNT_OF(machines); (m)++)
+    for (const struct machine *(m) = machines; (m) < machines + COUNT_OF(machines); (m)++)
 
 #define EXPECT(actual, expected) expect_equal((uint64_t)(actual), (expected), #actual, __LINE__)
 

@@ -120,6 +120,15 @@ known_length() {
     contains "$output" "its longest period is 1048560"
 }
 
+@test "IBS and a counter of ring 3 agree on a Linux program" {
+    known_length
+    exactly record amd-ibs -e ibs_op:u,ibs_fetch:k,instructions:u -c 100000 -- ./known
+    between "$(info '.events[0].samples')" 990 1010 # the others' NMIs take 1% of the cycles
+    between "$(info '.events[1].samples')" 0 15
+    equal "$(info '.events[2].samples')" 1000
+    equal "$(nmiprof script | grep -c ' ibs_op .* data3=')" "$(info '.events[0].samples')"
+}
+
 @test "vendors' names are encoded for the VM's CPU, and keep their spelling" {
     [[ $(uname -m) == x86_64 ]] || skip "libpfm4 has x86 events only on an x86 host"
     CPU=Skylake-Client count intel-v2 -e br_inst_retired.all_branches:k,INST_RETIRED:ANY_P:u,rc4 \
@@ -131,7 +140,7 @@ known_length() {
     between "$(info .samples)" 495 505
     CPU=Skylake-Client run -125 exactly record intel-v2 -e RETIRED_BRANCH_INSTRUCTIONS
     contains "$output" "event not found on the VM's CPU, Intel family 6 model 94"
-    CPU=Skylake-Client run -1 exactly stat intel-v2 -e OFFCORE_RESPONSE_0
+    CPU=Skylake-Client run -125 exactly stat intel-v2 -e OFFCORE_RESPONSE_0
     contains "$output" "needs a second register"
     CPU=EPYC run -0 model list amd-core
     contains "$output" $'\nRETIRED_BRANCH_INSTRUCTIONS '

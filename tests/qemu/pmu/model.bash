@@ -3,6 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../workloads.bash"
 
 COUNTED=$BATS_FILE_TMPDIR/counted.elf
+# shellcheck disable=SC2034 # the tests read it
 SOUND=(intel-v1 intel-v2 intel-v4 intel-v5 intel-p4 amd-k7 amd-core amd-v2 amd-ibs)
 
 setup_file() {
