@@ -31,7 +31,7 @@ enum escape_flags {
     USER_CTX_SWITCH = 1 << 3,
 };
 
-#define RING_MAX_TRACE  (STACK_MAX_WORDS + 512) /* with room for an unwinder to overshoot */
+#define RING_MAX_TRACE  (STACK_MAX_WORDS + 520) /* with room for an unwinder to overshoot */
 #define RING_MAX_RECORD (8 + SAMPLE_MAX_EXTRA + RING_MAX_TRACE)
 
 /* Whose samples these are. */

@@ -69,5 +69,5 @@ build/host/host/commands/cc.o build/sanitized/host/commands/cc.o: \
 # Each instruction of the NMI and of the drain is paid for with every sample. Neither is sampled,
 # and link-time optimisation makes a single function of each one's usual path.
 $(call objects,kernel,$(addprefix kernel/sample/,nmi.c rate.c record.c trace.c filter.c drain.c) \
-    arch/x86/unwind_*.c lib/samples.c): KERNEL_FLAGS += -fomit-frame-pointer -momit-leaf-frame-pointer -flto \
+    arch/x86/unwind_*.c arch/x86/stack_reader.c lib/samples.c): KERNEL_FLAGS += -fomit-frame-pointer -momit-leaf-frame-pointer -flto \
     -fno-align-loops -fno-align-jumps

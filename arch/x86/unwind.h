@@ -5,7 +5,7 @@
 #pragma once
 
 #include "arch/x86/trap.h"
-#include "lib/code_map.h"
+#include "lib/rule_cache.h"
 #include "lib/stack.h"
 
 /* The memory that a walk may read: the pages under `root` that have the `required` bits, from
@@ -14,6 +14,7 @@ struct unwind_space {
     uint64_t root, required, top, reach;
     const struct code_map *code;
 
+    struct rule_cache *cache; /* may be NULL */
     bool own_tables; /* this kernel made them: every page below `top` is small, and is RAM */
 
     /* With `own_tables`, the page that a stack pointer was last in, which is good while its entry
@@ -25,8 +26,8 @@ struct unwind_space {
 
 #define NO_PAGE UINT64_C(2048) /* no address, masked, is this */
 
-/* unwind_fp() may write this many words past its last frame. */
-#define UNWIND_SLACK 512
+/* An unwinder may write this many words past its last frame. */
+#define UNWIND_SLACK 513
 
 /* A walk writes this, then the hints, then the return addresses from the innermost out. Hints
  * and return addresses are as they were found, and need not point at code. */

@@ -32,8 +32,8 @@ static bool register_value(const struct walk *w, const struct trap_frame *f, uns
 }
 
 /* Moves the walk to the caller, given the CFA. */
-ALWAYS_INLINE bool leave_frame(struct stack_reader *r, struct walk *w,
-                               const struct unwind_rule *rule, uint64_t cfa, unsigned word)
+static bool leave_frame(struct stack_reader *r, struct walk *w, const struct unwind_rule *rule,
+                        uint64_t cfa, unsigned word)
 {
     if (cfa <= w->sp || !reader_load(r, cfa - word, word, &w->pc))
         return false;
@@ -69,11 +69,10 @@ static bool leave_signal_handler(struct stack_reader *r, struct walk *w,
     return true;
 }
 
-/* Every kind of rule but the two common ones. */
-static __attribute__((noinline)) bool leave_rare_frame(struct stack_reader *r, struct walk *w,
-                                                       const struct trap_frame *innermost,
-                                                       const struct unwind_rule *rule,
-                                                       unsigned word)
+/* Past the innermost frame, `innermost` is NULL. */
+static bool leave_any_frame(struct stack_reader *r, struct walk *w,
+                            const struct trap_frame *innermost, const struct unwind_rule *rule,
+                            unsigned word)
 {
     uint64_t cfa = offset_by(rule->kind == UNWIND_RSP ? w->sp : w->rbp, rule->cfa);
 
@@ -102,55 +101,84 @@ static __attribute__((noinline)) bool leave_rare_frame(struct stack_reader *r, s
                            : leave_frame(r, w, rule, cfa, word);
 }
 
-ALWAYS_INLINE enum stack_end walk_up(struct stack_reader *r, const struct trap_frame *registers,
-                                     uint64_t **out, const uint64_t *limit, unsigned word)
+/* The tight loop: records and leaves 64-bit frames, while their rules are known and simple, and
+ * all that they saved is in the reader's page. Each takes a word or more, which bounds it. */
+static __attribute__((noinline)) uint64_t *follow_known(const struct stack_reader *r,
+                                                        struct walk *w, uint64_t *out)
 {
-    static const struct unwind_rule no_row = {.kind = UNWIND_NO_ROW};
-    const uint64_t *const first = *out;
-    struct walk w = {registers->rip, registers->rsp, registers->rbp, registers->rbx};
-    const struct code_range *range = code_map_find(r->space->code, w.pc);
+    struct rule_cache *const cache = r->space->cache;
+    const uint64_t page = r->page, tag = cache->tag;
+    const uint8_t *const window = (const uint8_t *)(r->view + page);
+    uint64_t sp = w->sp - page, rbp = w->rbp - page; /* from the page */
 
-    for (uint64_t inside = w.pc; range; *(*out)++ = w.pc) {
-        const uint64_t offset = inside - range->bias;
-        const struct unwind_rule *rule =
-            LIKELY(offset < range->table.size) ? unwind_table_find(&range->table, offset) : &no_row;
-        const unsigned kind = rule->kind;
+    if (page == NO_PAGE || sp >= PAGE_SIZE)
+        return out;
+    for (uint64_t pc = w->pc;; out++) {
+        const struct known_rule *known = rule_cache_slot(cache, *out = pc);
 
-        if (LIKELY((kind == UNWIND_RSP || kind == UNWIND_RBP) && !rule->realigned &&
-                   *out < limit)) {
-            if (!leave_frame(r, &w, rule, offset_by(kind == UNWIND_RSP ? w.sp : w.rbp, rule->cfa),
-                             word))
-                break;
-        } else {
-            struct walk copy = w; /* so that `w` can stay in registers */
-
-            if (kind == UNWIND_ROOT || (kind == UNWIND_NO_ROW && !w.rbp))
-                return STACK_ROOT;
-            if (*out == limit)
-                return STACK_CAPPED;
-            if (!leave_rare_frame(r, &copy, *out == first ? registers : NULL, rule, word))
-                break;
-            w = copy;
-        }
-        inside = w.pc - 1;
-        if (UNLIKELY(inside - range->start >= range->size) &&
-            !(range = code_map_find(r->space->code, inside)))
+        __asm__("" : "+r"(known)); /* or the compiler derives it anew for each field */
+        if (UNLIKELY(known->key != (pc ^ tag)))
             break;
+
+        const uint64_t cfa = offset_by(known->from_rbp ? rbp : sp, known->cfa);
+
+        if (UNLIKELY(cfa & ~(PAGE_SIZE - 8)))
+            break;
+        if (UNLIKELY(cfa < sp + known->saved))
+            break;
+
+        const uint8_t *frame = window + (sp = cfa);
+
+        pc = *(const uint64_t *)(frame - 8);
+        if (known->rbp)
+            rbp = *(const uint64_t *)(frame + known->rbp) - page;
+        if (known->rbx)
+            w->rbx = *(const uint64_t *)(frame + known->rbx);
     }
-    return STACK_CUT;
+    *w = (struct walk){*(volatile uint64_t *)out, page + sp, page + rbp, w->rbx};
+    return out;
 }
 
 uint64_t *unwind_cfi(struct unwind_space *space, const struct trap_frame *registers,
-                     uint64_t max_frames, struct unwind_segment *out)
+                     uint64_t max_frames, struct unwind_segment *segment)
 {
-    struct stack_reader r = {space, registers->rsp - min_u64(registers->rsp, RED_ZONE), NO_PAGE, 0};
-    uint64_t *end = out->words;
+    const unsigned word = segment->mode == MODE_USER32 ? 4 : 8;
+    const uint64_t sp = registers->rsp;
+    struct stack_reader r = {space, sp - min_u64(sp, RED_ZONE), NO_PAGE, 0};
+    /* The PC goes through the walk as if it were a return address, one byte on. */
+    struct walk w = {registers->rip + 1, sp, registers->rbp, registers->rbx};
+    uint64_t *const first = &segment->pc, *const last = first + max_frames, *out = first;
+    const struct unwind_rule *rule;
+    enum stack_end end = STACK_CUT;
 
-    out->pc = registers->rip;
-    out->hints = 0;
-    out->end =
-        (uint8_t)(out->mode == MODE_USER32 ? walk_up(&r, registers, &end, end + max_frames, 4)
-                                           : walk_up(&r, registers, &end, end + max_frames, 8));
-    out->frames = (uint32_t)(end - out->words);
-    return end;
+    if (space->cache)
+        rule_cache_use(space->cache, space->code);
+    if (space_has_page(space, align_down(sp, PAGE_SIZE))) {
+        r.page = space->page;
+        r.view = space->view;
+    } else {
+        space_remember_page(space, align_down(sp, PAGE_SIZE));
+    }
+    do {
+        if (space->cache && word == 8)
+            out = follow_known(&r, &w, out);
+        if (UNLIKELY(out > last)) {
+            out = last + 1;
+            end = STACK_CAPPED;
+            break;
+        }
+        if (!(rule = rule_before(space->cache, space->code, w.pc)))
+            break;
+        *out++ = w.pc;
+        if (rule->kind == UNWIND_ROOT || (rule->kind == UNWIND_NO_ROW && !w.rbp))
+            end = STACK_ROOT;
+        else if (out > last)
+            end = STACK_CAPPED;
+    } while (end == STACK_CUT &&
+             leave_any_frame(&r, &w, out == first + 1 ? registers : NULL, rule, word));
+
+    out += out == first;
+    *segment = (struct unwind_segment){segment->mode, (uint8_t)end, 0, (uint32_t)(out - first - 1),
+                                       registers->rip};
+    return out;
 }

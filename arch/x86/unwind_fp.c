@@ -144,7 +144,7 @@ uint64_t *unwind_fp(struct unwind_space *space, const struct trap_frame *registe
     const uint64_t sp = registers->rsp, fp = registers->rbp, page = align_down(sp, PAGE_SIZE);
     const uint64_t hints = stack_hints(registers, 8);
 
-    if (UNLIKELY(out->mode == MODE_USER32) || UNLIKELY(sp % 8) || UNLIKELY(fp < sp) ||
+    if (UNLIKELY(out->mode == MODE_USER32) || UNLIKELY(fp < sp) ||
         UNLIKELY(fp - page >= FRAMES_END) || UNLIKELY(may_be_realigning(registers)) ||
         UNLIKELY(!space_has_page(space, page)))
         return unwind_any(space, registers, max_frames, out);
@@ -155,8 +155,8 @@ uint64_t *unwind_fp(struct unwind_space *space, const struct trap_frame *registe
 
     out->pc = registers->rip;
     out->hints = (uint8_t)hints;
-    for (uint64_t i = hints; i; i--)
-        out->words[i - 1] = ((const uint64_t *)(view + sp))[i - 1];
+    for (uint64_t i = 0; i < hints; i++)
+        out->words[i] = ((any_word *)(view + sp))[i];
     if (UNLIKELY(!follow_in_page(&c, page, view)))
         return unwind_any(space, registers, max_frames, out);
     if (UNLIKELY(c.fp > c.last))

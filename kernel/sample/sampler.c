@@ -131,6 +131,7 @@ void sampler_switch(const struct sample_task *task)
     atomic_signal_fence(memory_order_seq_cst);
     s->task = task ? task : &no_task;
     s->space = trace_space(s->task);
+    s->space.cache = &s->rules;
     atomic_signal_fence(memory_order_seq_cst);
     s->switching = false;
 }

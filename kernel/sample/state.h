@@ -67,6 +67,7 @@ struct sampler {
     struct unwind_space space; /* of the task's user stack, or if it has none its own */
     bool switching;            /* sampler_switch() is changing these */
 
+    struct rule_cache rules;
     struct ring ring;
     volatile uint64_t watermark; /* words in use at which the NMI asks for a drain */
     atomic_bool drain_requested;

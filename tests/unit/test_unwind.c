@@ -227,6 +227,28 @@ static void cfi_follows_each_rule_and_stops_at_what_is_no_code(void **state)
     assert_int_equal(s->frames, 2);
 }
 
+static void a_remembered_rule_gives_the_same_walk_until_the_code_changes(void **state)
+{
+    const struct trap_frame registers = {.rip = CODE + 20, .rsp = STACK, .rbp = STACK};
+    struct unwind_table table;
+
+    open_table(&table);
+    code_map_add(&code, CODE, 64, 0, &table);
+    for (uint64_t at = STACK; at < STACK + 6400; at += 32) /* one frame straddles two pages */
+        frame(at + (at == STACK ? 0 : 24), at + 56, at + 32 < STACK + 6400 ? CODE + 20 : CODE + 50,
+              8);
+    for (int i = 0; i < 2; i++) {
+        const struct unwind_segment *s =
+            machine_walk(unwind_cfi, &space, MODE_USER, registers, 1000);
+
+        assert_int_equal(s->end, STACK_ROOT);
+        assert_int_equal(s->frames, 200);
+        assert_int_equal(machine_walk(unwind_cfi, &space, MODE_USER, registers, 77)->frames, 77);
+    }
+    code_map_add(&code, CODE + 16, 4, 48, &table); /* what the call was in is now a root */
+    assert_int_equal(machine_walk(unwind_cfi, &space, MODE_USER, registers, 1000)->frames, 1);
+}
+
 static void a_table_with_a_bad_index_or_order_is_refused(void **state)
 {
     struct unwind_table table;
@@ -275,6 +297,7 @@ int main(void)
         TEST(hints_are_the_words_below_rbp_and_below_r10),
         TEST(random_stacks_give_what_a_plain_walk_gives_and_no_secret),
         TEST(cfi_follows_each_rule_and_stops_at_what_is_no_code),
+        TEST(a_remembered_rule_gives_the_same_walk_until_the_code_changes),
         TEST(a_table_with_a_bad_index_or_order_is_refused),
         TEST(the_newest_mapping_of_an_address_counts_and_repeats_take_no_room),
     };

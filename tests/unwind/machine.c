@@ -28,6 +28,9 @@ static uint64_t new_page(void)
 
 struct unwind_space machine_reset(const struct code_map *code)
 {
+    static struct rule_cache cache;
+
+    memset(&cache, 0, sizeof cache);
     while (used)
         free(pages[--used]);
     return (struct unwind_space){.root = new_page(),
@@ -35,6 +38,7 @@ struct unwind_space machine_reset(const struct code_map *code)
                                  .top = USER_END,
                                  .reach = MIB,
                                  .code = code,
+                                 .cache = &cache,
                                  .own_tables = true,
                                  .page = NO_PAGE};
 }

@@ -127,7 +127,10 @@ KEEP void x(long n)
 
 int main(int argc, char **argv)
 {
-    for (long n = argc > 1 ? atol(argv[1]) : 1; n; n--)
+    for (long n = argc > 1 ? atol(argv[1]) : 1; n; n--) {
         x(n);
+        for (long i = n % 7; i; i--) /* a timer's ticks are coarser than an instruction */
+            __asm__ volatile("nop");
+    }
     return 0;
 }

@@ -1,0 +1,48 @@
+#include "lib/rule_cache.h"
+
+#define TAG_STEP BIT(48)
+
+/* A word that is no address can match an empty entry or an old one. It then gets a rule that does
+ * no harm, as any rule in an untrusted table, and the drain finds that the word is no code. */
+void rule_cache_forget(struct rule_cache *cache)
+{
+    /* At the start, and before a tag comes round again. */
+    if (cache->tag % BIT(63) == 0)
+        for (size_t i = 0; i < RULE_CACHE_SIZE; i++)
+            cache->known[i] = (struct known_rule){.saved = UINT32_MAX};
+    cache->tag += TAG_STEP;
+}
+
+static struct known_rule prepare(uint64_t key, const struct unwind_rule *rule)
+{
+    const bool simple = (rule->kind == UNWIND_RSP || rule->kind == UNWIND_RBP) &&
+                        !rule->realigned && rule->rbp <= 0 && rule->rbx <= 0 &&
+                        (rule->rbp | rule->rbx) % 8 == 0;
+    const uint64_t saved = max_u64(8, max_u64((uint64_t)-rule->rbp, (uint64_t)-rule->rbx));
+
+    return (struct known_rule){key,
+                               rule,
+                               rule->cfa,
+                               simple ? (uint32_t)saved : UINT32_MAX,
+                               rule->rbp,
+                               rule->rbx,
+                               rule->kind == UNWIND_RBP};
+}
+
+const struct unwind_rule *rule_search(struct rule_cache *cache, const struct code_map *code,
+                                      uint64_t return_address)
+{
+    static const struct unwind_rule no_row = {.kind = UNWIND_NO_ROW};
+    const struct code_range *range = code_map_find(code, return_address - 1);
+
+    if (!range)
+        return NULL;
+
+    const uint64_t offset = return_address - 1 - range->bias;
+    const struct unwind_rule *rule =
+        offset < range->table.size ? unwind_table_find(&range->table, offset) : &no_row;
+
+    if (cache)
+        *rule_cache_slot(cache, return_address) = prepare(return_address ^ cache->tag, rule);
+    return rule;
+}
