@@ -84,6 +84,8 @@ static char *command_of(const struct boot *boot, char **operands)
 {
     g_autofree char *words = g_strjoinv(" ", operands);
 
+    if (!*operands && boot->initrd >= 0)
+        return g_strdup("the jobs");
     if (*operands && !boot->arguments->len)
         return g_steal_pointer(&words);
     return g_strchomp(g_strconcat(base_name(boot->image), " ", words, NULL));

@@ -99,6 +99,9 @@ static void add_counter(struct sampler *s, uint32_t number, const struct options
     c->left = c->sample.period;
     if (on_core(event))
         return;
+    /* In step with another event, IBS would tag that one's NMI every time. */
+    if (event_is_ibs(event))
+        c->left -= c->left / event_count * (s->counter_count - 1);
     if (pmu->active & c->choice.counters)
         refuse(event, "its source can serve only one event");
     multiplex_place(s, source, c, highest_bit(c->choice.counters));

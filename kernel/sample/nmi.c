@@ -122,23 +122,28 @@ static bool serve_timer(struct sampler *s, const struct trap_frame *frame, uint6
     return fired;
 }
 
-/* The core's counters stand still meanwhile, so that none counts another's sample, or the tick.
+/* The counters stand still meanwhile, so that none counts another's sample, or the tick.
  * Returns whether the NMI had a cause. */
 static __attribute__((noinline)) bool serve_all(struct sampler *s, const struct trap_frame *frame)
 {
     const uint64_t now = rdtsc();
     struct pmu *core = &s->core.pmu;
     const bool freeze = s->core_count && !s->holds;
+    const bool freeze_ibs = s->ibs.pmu.active && s->counter_count > 1 && !s->holds;
     bool claimed = false;
 
     if (freeze)
         core->ops->stop(core);
+    if (freeze_ibs)
+        ibs_pmu.stop(&s->ibs.pmu);
     if (!s->counting) {
         claimed |= serve_pmu(s, &s->core, frame, now);
         claimed |= serve_pmu(s, &s->ibs, frame, now);
     }
     if (!claimed || now >= s->timer.pmu.quiet_until)
         claimed |= serve_timer(s, frame, now);
+    if (freeze_ibs)
+        ibs_pmu.start(&s->ibs.pmu);
     if (freeze)
         core->ops->start(core);
     return claimed;
