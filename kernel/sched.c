@@ -8,6 +8,7 @@
 #include "arch/x86/tsc.h"
 
 #define TURN_NS 3000000
+#define SPINS   1000 /* after which the holder is slow, or its host has put it aside */
 
 struct queue {
     struct task *first, **end;
@@ -21,10 +22,13 @@ static struct core {
     uint64_t armed;    /* its timer's deadline, or 0 */
     bool alerted;      /* it will look at the ready queue without being kicked again */
     struct sample_task spaceless;
-    atomic_bool must_flush; /* the one field that is not under the lock */
+    /* Not under the lock. */
+    volatile bool interrupted;
+    atomic_bool must_flush;
 } __attribute__((aligned(64))) cores[MAX_CPUS];
 
 static atomic_bool locked;
+static _Atomic uint64_t halted_for_lock; /* a bit for each CPU */
 static struct queue ready = {.end = &ready.first}, sleeping = {.end = &sleeping.first};
 static struct alarm *alarms; /* the soonest first */
 
@@ -46,10 +50,18 @@ static void kick(uint32_t cpu)
 
 /* ---- The lock, and TLBs ---- */
 
+/* [A] Our bit, then the lock; kernel_unlock() does the reverse, so one of us sees the other. */
+static void halt_for_lock(void)
+{
+    halted_for_lock |= BIT(cpu_index());
+    if (locked)
+        idle_halt();
+    halted_for_lock &= ~BIT(cpu_index());
+}
+
 void kernel_lock(void)
 {
-    /* Pairs with the release in kernel_unlock(). */
-    while (atomic_exchange_explicit(&locked, true, memory_order_acquire)) {
+    for (unsigned spins = 0; atomic_exchange(&locked, true);) {
         struct core *core = this_core();
 
         do {
@@ -57,14 +69,24 @@ void kernel_lock(void)
                 write_cr3(read_cr3());
                 core->must_flush = false;
             }
-            cpu_relax();
-        } while (atomic_load_explicit(&locked, memory_order_relaxed));
+            if (++spins % SPINS)
+                cpu_relax();
+            else
+                halt_for_lock();
+        } while (locked);
     }
 }
 
 void kernel_unlock(void)
 {
-    atomic_store_explicit(&locked, false, memory_order_release);
+    locked = false; /* sequentially consistent: pairs with [A] */
+
+    const uint64_t halted = halted_for_lock;
+
+    if (halted) {
+        halted_for_lock &= ~(halted & -halted);
+        kick((uint32_t)__builtin_ctzll(halted));
+    }
 }
 
 void tlb_flush(uint64_t root, uint64_t start, uint64_t end)
@@ -164,6 +186,7 @@ static void ring_alarms(void)
 {
     const uint64_t now = ns_since_boot();
 
+    this_core()->interrupted = false;
     this_core()->armed = 0; /* it may have fired early */
     while (alarms && alarms->deadline <= now) {
         struct alarm *alarm = alarms;
@@ -258,10 +281,19 @@ void sched_enter(void)
     kernel_lock();
 }
 
+void sched_interrupted(void)
+{
+    this_core()->interrupted = true;
+}
+
 void sched_preempt(void)
 {
-    ring_alarms();
-    if (rdtsc() >= this_core()->turn_end || !(this_task()->affinity & BIT(cpu_index())))
+    const struct core *core = this_core();
+    const bool interrupted = core->interrupted;
+
+    if (interrupted)
+        ring_alarms();
+    if ((interrupted && rdtsc() >= core->turn_end) || !(core->task->affinity & BIT(cpu_index())))
         task_yield();
 }
 

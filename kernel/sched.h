@@ -61,7 +61,7 @@ struct task {
     struct alarm timeout;
 };
 
-/* These two need no lock. While it waits, a CPU answers tlb_flush(). */
+/* These two need no lock. While it waits, a CPU answers tlb_flush(), and may take interrupts. */
 void kernel_lock(void);
 void kernel_unlock(void);
 
@@ -69,7 +69,10 @@ void kernel_unlock(void);
 void sched_enter(void);
 void sched_leave(void);
 
-/* After VECTOR_TIMER or VECTOR_KICK: rings the alarms, and ends a turn that is over. */
+/* Notes a VECTOR_TIMER or a VECTOR_KICK on this CPU, and needs no lock. */
+void sched_interrupted(void);
+
+/* On the way out: after such an interrupt, rings the alarms and ends a turn that is over. */
 void sched_preempt(void);
 
 /* Runs tasks on this CPU for ever. Called without the lock, and with the sampler held. `stuck` is

@@ -120,6 +120,22 @@ static void pack_locale(struct pack *pack, const char *variable, GPtrArray *foun
     }
 }
 
+/* What a C library reads to name users and to tell the time, and what two interpreters cannot do
+ * without. */
+static void pack_companions(struct pack *pack, const char *program, GPtrArray *found)
+{
+    g_autofree char *name = g_path_get_basename(program), *folder = g_path_get_dirname(program);
+    g_autofree char *python = g_build_filename(folder, "../lib", name, NULL);
+
+    pack_path(pack, "/etc/passwd");
+    pack_path(pack, "/etc/group");
+    pack_path(pack, "/etc/localtime");
+    if (g_str_has_prefix(name, "python3."))
+        pack_named(pack, python, found);
+    if (strcmp(program, "/usr/bin/perl") == 0)
+        pack_named(pack, "/usr/lib/x86_64-linux-gnu/perl-base", found);
+}
+
 void job_pack(struct pack *pack, const char *program, const char *cgroup, char **arguments,
               const struct job_setting *setting)
 {
@@ -132,6 +148,7 @@ void job_pack(struct pack *pack, const char *program, const char *cgroup, char *
         pack_argument(pack, *word, found);
     for (char **variable = setting->environment; *variable; variable++)
         pack_locale(pack, *variable, found);
+    pack_companions(pack, pack_real_path(pack, index), found);
     pack_libraries(pack, pack_real_path(pack, index), setting->environment, found);
     pack_job(pack, program, cgroup, arguments, setting->environment, setting->input);
 }

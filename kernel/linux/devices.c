@@ -6,8 +6,6 @@
 #include "lib/number.h"
 #include "lib/string.h"
 
-#define MEMORY_DEVICE(minor) (1 << 8 | (minor))
-
 struct node *null_device, *standard_output, *standard_error;
 
 static struct node *proc_link;
@@ -26,14 +24,6 @@ void random_fill(void *to, uint64_t size)
         memcpy((char *)to + done, &word, min_u64(sizeof word, size - done));
     }
 }
-
-enum {
-    DEV_NULL = MEMORY_DEVICE(3),
-    DEV_ZERO = MEMORY_DEVICE(5),
-    DEV_FULL = MEMORY_DEVICE(7),
-    DEV_RANDOM = MEMORY_DEVICE(8),
-    DEV_URANDOM = MEMORY_DEVICE(9),
-};
 
 static int64_t device_read(struct node *node, void *to, uint64_t size, uint64_t position)
 {

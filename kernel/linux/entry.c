@@ -50,6 +50,7 @@ void leave_kernel(void)
 {
     struct trap_frame *frame = task_frame(this_task());
 
+    sched_preempt();
     for (;;) {
         while (signal_waits())
             signal_deliver(frame);
@@ -68,6 +69,8 @@ static void on_syscall(struct trap_frame *frame)
     const bool wide = frame->vector == VECTOR_SYSCALL;
 
     sched_enter();
+    if (this_process()->exiting)
+        thread_exit();
     this_thread()->word_size = wide ? 8 : 4;
 
     const int64_t result =
@@ -84,7 +87,6 @@ static void on_syscall(struct trap_frame *frame)
     leave_kernel();
 }
 
-/* Another signal's code and address say no more than Linux's do. */
 static void raise_fault(struct trap_frame *frame, enum access_result result, uint64_t address)
 {
     char cause[64];
@@ -143,14 +145,14 @@ static void on_debug(struct trap_frame *frame)
         .rip = (uint64_t)entry_frame_saved, .cs = KERNEL_CS, .rsp = (uint64_t)own, .ss = KERNEL_DS};
 }
 
-/* In ring 0 only an idle CPU takes interrupts, and its loop does the rest. */
+/* Ring 0 takes interrupts only while it halts, and never with the lock. */
 static void on_interrupt(struct trap_frame *frame)
 {
     lapic_end_of_interrupt();
+    sched_interrupted();
     if (!from_user(frame))
         return;
     sched_enter();
-    sched_preempt();
     leave_kernel();
 }
 

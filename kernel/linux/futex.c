@@ -106,6 +106,14 @@ SYSCALL(set_robust_list, user_ptr head, uint64_t size)
     return 0;
 }
 
+SYSCALL(get_robust_list, int tid, user_ptr head, user_ptr size)
+{
+    if (!thread_find(tid))
+        return -ESRCH;
+    return user_write_words(head, &thread_find(tid)->robust_list, 1)
+               ?: user_write_words(size, &(uint64_t){sizeof(struct robust_list_head)}, 1);
+}
+
 static void abandon_mutex(user_ptr word)
 {
     _Atomic uint32_t *value = word % sizeof *value ? NULL : user_view(word, true);

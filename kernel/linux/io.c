@@ -85,7 +85,7 @@ static bool move(struct transfer *t, user_ptr buffer, uint64_t size)
     for (uint64_t done = 0; done < size;) {
         void *view = t->error ? NULL : user_view(buffer + done, !t->writing);
 
-        if (!view || t->done >= MAX_TRANSFER || (t->done && this_process()->exiting)) {
+        if (!view || t->done >= MAX_TRANSFER || this_process()->exiting) {
             t->error = t->error ?: -EFAULT;
             return false;
         }

@@ -6,7 +6,6 @@
 #define PROT_ALL   (PROT_READ | PROT_WRITE | PROT_EXEC)
 #define KEPT_FLAGS (MAP_LOCKED | MAP_HUGETLB | MAP_NORESERVE | MAP_STACK)
 #define ARENA_SIZE (64 * MIB) /* the most by which glibc opens up a reservation for malloc() */
-#define DEV_ZERO   0x105
 
 /* Too large a size stays too large. */
 static uint64_t whole_pages(uint64_t size)
@@ -15,10 +14,13 @@ static uint64_t whole_pages(uint64_t size)
 }
 
 /* Memory is promised only if it could be had now, page tables and all. What was promised before
- * and never touched does not count against it, since programs rely on that. */
+ * and never touched does not count against it, since programs rely on that. Nor does what a
+ * larger process has beyond this one, since that one would be killed first. */
 static bool can_promise(uint64_t size)
 {
-    return size + size / PTE_COUNT <= memory_spare();
+    const uint64_t lead = (process_largest()->space.pages - this_space()->pages) * PAGE_SIZE;
+
+    return size + size / PTE_COUNT <= memory_spare() + lead / 2;
 }
 
 static bool can_back(const struct region *r, uint64_t size)

@@ -157,12 +157,9 @@ SYSCALL(linkat, int from_at, user_ptr from, int at, user_ptr path, int flags)
 
     if (error || S_ISDIR(node->mode) || node->ops->stream || node->target)
         return error ?: S_ISDIR(node->mode) ? -EPERM : -EXDEV;
-    node_hold(node); /* a link of /proc may be all that holds it */
     error = path_locate(at, path, AT_SYMLINK_NOFOLLOW, &place);
     error = error ?: place.node ? -EEXIST : place_check_change(&place);
-    error = error ?: folder_add(place.folder, place.name, node);
-    node_release(node);
-    return error;
+    return error ?: folder_add(place.folder, place.name, node);
 }
 
 /* The entry at a place, if it may be removed. */
@@ -210,9 +207,7 @@ SYSCALL(renameat2, int from_at, user_ptr from_path, int to_at, user_ptr to_path,
 
     if ((error = error ?: find_removable(&from, &old)))
         return error;
-    node_hold(from.folder);
     error = path_locate(to_at, to_path, AT_SYMLINK_NOFOLLOW, &to) ?: place_check_change(&to);
-    node_release(from.folder); /* it has an entry, and so a name: this never frees it */
     if (error || (to.node && flags) || to.node == from.node)
         return error ?: flags ? -EEXIST : 0;
     if (is_inside(to.folder, from.node))

@@ -169,6 +169,8 @@ bool node_allows(const struct node *node, unsigned wanted)
 {
     const unsigned shift = node->uid == user_uid ? 6 : node->gid == user_gid ? 3 : 0;
 
+    if (wanted & MAY_WRITE && node->build_id.size) /* another job may be running it */
+        return false;
     if (!user_uid)
         return !(wanted & MAY_EXECUTE) || S_ISDIR(node->mode) || node->mode & 0111;
     return (node->mode >> shift & wanted) == wanted;

@@ -13,6 +13,15 @@ enum {
     MAY_READ = 4,
 };
 
+/* Linux's device numbers. */
+enum {
+    DEV_NULL = 0x103,
+    DEV_ZERO = 0x105,
+    DEV_FULL = 0x107,
+    DEV_RANDOM = 0x108,
+    DEV_URANDOM = 0x109,
+};
+
 struct node;
 
 /* What a kind of node does. `read` and `write` move up to a page, and never wait. */

@@ -18,12 +18,20 @@ uint64_t memory_spare(void)
     return memory_free() - min_u64(memory_free(), RESERVE);
 }
 
+static void drop(struct space *space, uint64_t start, uint64_t end);
+
+/* Another process that is killed for memory gives it up at once, as it will not run again. */
 static uint64_t new_page(void)
 {
     struct space *space = this_space();
 
-    if (memory_free() < RESERVE / 2 && process_kill_largest() == this_process())
-        return 0;
+    if (memory_free() < RESERVE / 2) {
+        struct space *victim = &process_kill_largest()->space;
+
+        if (victim == space)
+            return 0;
+        drop(victim, 0, USER_END);
+    }
 
     const uint64_t page = page_alloc();
 

@@ -35,13 +35,20 @@ void process_exit(struct process *process, unsigned status)
         task_interrupt(&thread->task);
 }
 
-struct process *process_kill_largest(void)
+struct process *process_largest(void)
 {
-    struct process *victim = this_process();
+    struct process *largest = this_process();
 
     FOR_EACH_PROCESS (process)
-        if (process->space.pages > victim->space.pages)
-            victim = process;
+        if (process->space.pages > largest->space.pages)
+            largest = process;
+    return largest;
+}
+
+struct process *process_kill_largest(void)
+{
+    struct process *victim = process_largest();
+
     if (!victim->exiting)
         log_notice("out of memory: killed %s, which had %lu MiB; raise --memory",
                    victim->threads->name, victim->space.pages * PAGE_SIZE / MIB);

@@ -77,6 +77,9 @@ static inline struct space *this_space(void)
 /* Has all its threads end. The first status stands. */
 void process_exit(struct process *process, unsigned status);
 
+/* By memory; this one if none is larger. */
+struct process *process_largest(void);
+
 /* For when memory has run out. Returns the victim, which may have been dying already. */
 struct process *process_kill_largest(void);
 

@@ -1,5 +1,6 @@
 /* What a program can ask about itself and the machine, and the calls with nothing to do here. */
 #include "arch/x86/tsc.h"
+#include "kernel/linux/file.h"
 #include "kernel/linux/process.h"
 #include "kernel/linux/user.h"
 #include "kernel/memory.h"
@@ -31,6 +32,8 @@ static int64_t sys_optional(void)
 SYSCALL_ALIAS(rseq, sys_optional);
 SYSCALL_ALIAS(clone3, sys_optional);
 SYSCALL_ALIAS(openat2, sys_optional);
+SYSCALL_ALIAS(capget, sys_optional);
+SYSCALL_ALIAS(pkey_alloc, sys_optional);
 SYSCALL_ALIAS(membarrier, sys_optional);
 SYSCALL_ALIAS(get_mempolicy, sys_optional);
 SYSCALL_ALIAS(io_uring_setup, sys_optional);
@@ -56,6 +59,14 @@ SYSCALL(socket, int family)
 {
     return family == 1 ? -EAFNOSUPPORT : syscall_missing(__NR_socket, false);
 }
+
+SYSCALL(getpeername, int fd)
+{
+    return file_of(fd) ? -ENOTSOCK : -EBADF;
+}
+
+SYSCALL_ALIAS(getsockname, sys_getpeername);
+SYSCALL_ALIAS(getsockopt, sys_getpeername);
 
 SYSCALL(wait4, void)
 {

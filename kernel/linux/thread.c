@@ -18,8 +18,11 @@ static uint64_t all_cpus(void)
     return UINT64_MAX >> (64 - cpu_count);
 }
 
+/* Their memory is never given back, so they get an eighth of it at most. */
 static struct thread *allocate_thread(void)
 {
+    static uint64_t taken;
+    const uint64_t size = KERNEL_STACK_SIZE + sizeof(struct thread);
     struct thread *thread = unused_threads;
 
     if (thread) {
@@ -27,8 +30,9 @@ static struct thread *allocate_thread(void)
         return thread;
     }
 
-    char *stack = memory_spare() ? memory_alloc(KERNEL_STACK_SIZE + sizeof *thread) : NULL;
+    char *stack = memory_spare() && taken < memory_total() / 8 ? memory_alloc(size) : NULL;
 
+    taken += stack ? size : 0;
     return stack ? (struct thread *)(stack + KERNEL_STACK_SIZE) : NULL;
 }
 
@@ -230,7 +234,6 @@ SYSCALL(sched_setaffinity, int tid, uint32_t size, user_ptr mask)
         return thread ? -EINVAL : -ESRCH;
     thread->task.affinity = wanted & all_cpus();
     task_interrupt(&thread->task);
-    sched_preempt();
     return 0;
 }
 
