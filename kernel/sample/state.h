@@ -46,6 +46,7 @@ struct source {
     struct counter *counter[PMU_COUNTERS];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by owner */
 struct sampler {
     struct counter counters[MAX_EVENTS]; /* the core PMU's come first */
     const struct sample_task *volatile task;
