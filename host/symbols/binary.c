@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "host/symbols/cache.h"
+#include "host/symbols/cfi.h"
 #include "host/util/error.h"
 #include "host/util/text.h"
 
@@ -35,7 +36,7 @@ void binary_free(struct binary *b)
     g_clear_pointer(&b->made_names, g_ptr_array_unref);
     g_clear_pointer(&b->units, g_array_unref);
     g_clear_pointer(&b->subprograms, g_hash_table_unref);
-    dwarf_cfi_end(b->eh_frame);
+    g_clear_pointer(&b->rules, rule_source_free);
     dwarf_end(b->dwarf);
     elf_end(b->elf);
     elf_end(b->debug);

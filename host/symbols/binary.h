@@ -26,11 +26,11 @@ struct binary {
     uint32_t id;    /* from 1, in order of first use */
 
     const struct binary_search *search;
-    bool looked_for_file, looked_for_debug, read_dwarf, read_cfi;
+    bool looked_for_file, looked_for_debug, read_dwarf;
     char *file, *debug_file; /* where they were found */
     Elf *elf, *debug;
     Dwarf *dwarf;
-    Dwarf_CFI *eh_frame;
+    struct rule_source *rules; /* frame_rule.c's */
     GArray *symbols, *unnamed; /* symtab.c's */
     GPtrArray *made_names;     /* symtab.c's */
     GArray *units;             /* source.c's */

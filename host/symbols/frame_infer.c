@@ -4,7 +4,6 @@
 
 #include "host/symbols/decode.h"
 #include "host/symbols/frame_rule.h"
-#include "host/symbols/plt.h"
 #include "host/symbols/symtab.h"
 
 #define FUNCTION_LIMIT (16 * KIB)
@@ -117,10 +116,7 @@ struct frame_rule frame_rule_inferred(struct binary *b, uint64_t address, bool i
     struct frame_rule rule = {.rbp = RBP_UNKNOWN, .hint = NO_HINT, .inferred = true};
     struct instruction i;
 
-    if (plt_words_pushed(b, address, &rule.hint)) {
-        rule.hint = MIN(rule.hint, HINT_STACK_WORDS - 1);
-        rule.rbp = RBP_CALLERS;
-    } else if (!in_call && decode_at(b, address, &i) && i.info.mnemonic == ZYDIS_MNEMONIC_RET) {
+    if (!in_call && decode_at(b, address, &i) && i.info.mnemonic == ZYDIS_MNEMONIC_RET) {
         rule.hint = 0;
         rule.rbp = RBP_CALLERS;
     } else if (is_entry_point(function)) {

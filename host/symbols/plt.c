@@ -98,31 +98,3 @@ void plt_add_symbols(struct binary *b)
         if (((struct symbol *)stub)->name)
             g_array_append_vals(b->symbols, stub, 1);
 }
-
-static unsigned words_pushed(struct binary *b, uint64_t table, uint64_t address)
-{
-    const uint64_t stub = table + align_down(address - table, STUB_SIZE);
-    struct instruction i;
-    unsigned words = 0;
-
-    /* The first stub of a lazy PLT is entered from the others, which have pushed their index. */
-    if (stub == table && decode_at(b, stub, &i) && i.info.mnemonic == ZYDIS_MNEMONIC_PUSH)
-        words++;
-    for (uint64_t at = stub; at < address && decode_at(b, at, &i); at = instruction_end(&i))
-        words += i.info.mnemonic == ZYDIS_MNEMONIC_PUSH;
-    return words;
-}
-
-bool plt_words_pushed(struct binary *b, uint64_t address, unsigned *words)
-{
-    GElf_Shdr section;
-
-    for (size_t i = 0; i < COUNT_OF(plt_sections); i++) {
-        if (elf_section(b->elf, plt_sections[i], &section) &&
-            address - section.sh_addr < section.sh_size) {
-            *words = words_pushed(b, section.sh_addr, address);
-            return true;
-        }
-    }
-    return false;
-}

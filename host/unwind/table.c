@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "host/symbols/cache.h"
+#include "host/symbols/cfi.h"
 #include "host/symbols/elf.h"
-#include "host/unwind/rule.h"
 
 #define MAX_CODE_SPAN GIB
 
@@ -92,7 +92,7 @@ static GBytes *compile(Elf *elf)
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) rule_of = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     struct builder b = {.numbers = numbers, .rules = rules, .starts = starts, .rule_of = rule_of};
-    struct rule_source *source = rule_source_new(elf);
+    struct rule_source *source = rule_source_new(elf, NULL);
     size_t file_size = 0;
     GElf_Phdr segment;
 

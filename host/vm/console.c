@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "host/log/follow.h"
 #include "host/util/error.h"
 #include "host/util/text.h"
+#include "host/vm/follow.h"
 #include "host/vm/process.h"
 #include "lib/line.h"
 

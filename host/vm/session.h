@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "host/log/follow.h"
+#include "host/vm/follow.h"
 #include "host/vm/qemu.h"
 
 struct session {

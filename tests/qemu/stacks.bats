@@ -32,14 +32,14 @@ missed_instructions() {
     nmiprof script | awk '/cpu-clock/ { getline; print $1 }' | sort -u >sampled
     "${TARGET_CC%gcc}objdump" -d --no-show-raw-insn "$1" | awk '
         />:$/ { ours = $2 ~ /^<x(_.*)?>/; next }
-        ours && NF > 1 && !/nop|xchg +%ax,%ax|int3/ { sub(/:/, "", $1); print $1 }' | sort >all
+        ours && $1 ~ /^[0-9a-f]+:$/ && !/nop|xchg +%ax,%ax|int3/ { sub(/:/, "", $1); print $1 }' | sort >all
     (($(wc -l <all) > 100)) || echo "the disassembly is missing"
     comm -23 all sampled
 }
 
 # check PROGRAM METHOD WORK...: some 25 samples on each instruction.
 check() {
-    nmiprof record --deterministic -c 2003 --call-graph "$2" "${@:3}" 120000
+    nmiprof record --deterministic -c 2003 --call-graph "$2" "${@:3}" 150000
     equal "$(wrong_stacks)" ""
     equal "$(missed_instructions "$1")" ""
 }
@@ -58,7 +58,7 @@ in_ring_0() {
 in_ring_3() {
     for level in -O0 -O2 -Os; do
         "${@:2}" "$level" "$(frame_pointers "$1")" -no-pie "$WORKLOADS/shapes.c" -o shapes
-        check shapes "$1" -- ./shapes
+        check shapes "$1" -e cpu-clock:u -- ./shapes
     done
 }
 
@@ -98,4 +98,53 @@ in_ring_3() {
     nmiprof cc -O2 "$WORKLOADS/shapes.c" -o shapes.elf
     bare -icount shift=0 -kernel shapes.elf -append "period=2003 -- 50000"
     equal "$(wrong_stacks)" ""
+}
+
+# reaches_entry PROGRAM [ARGUMENT...]
+reaches_entry() {
+    [[ $(uname -m) == x86_64 ]] || skip "this host's programs are not for x86-64"
+    nmiprof record --deterministic --smp 2 -e cpu-clock:u -F 20000 --call-graph cfi -- "$@" >output
+    between "$(info .samples)" 2000 1000000
+    between "$(info .complete_stacks)" 0.995 1
+    # Each program's entry, the dynamic linker's, and a thread's: there are few roots.
+    between "$(nmiprof export --format folded | cut -d';' -f1 | cut -d' ' -f1 | sort -u | wc -l)" 1 6
+}
+
+@test "cfi: Debian's xz, with threads" {
+    seq 60000 >numbers
+    reaches_entry xz -T2 --block-size=100000 -c numbers
+}
+
+@test "cfi: Debian's sqlite3" {
+    reaches_entry sqlite3 :memory: "create table t as select value a, hex(value * value) b
+        from generate_series(1, 20000); create index i on t(b); select count(distinct b) from t"
+}
+
+@test "cfi: Debian's lua5.4" {
+    reaches_entry lua5.4 -e 'local t = {}
+        for i = 1, 30000 do t[i] = ("%x"):format(i * i):gsub("a", "b"); pcall(error, i) end
+        table.sort(t, function(a, b) return a > b end)'
+}
+
+@test "under fp such a program's stacks are cut, and report says what helps" {
+    [[ $(uname -m) == x86_64 ]] || skip "this host's programs are not for x86-64"
+    seq 20000 >numbers
+    nmiprof record --deterministic -- xz -c numbers >output
+    between "$(info .complete_stacks)" 0 0.5
+    run -0 nmiprof report
+    contains "$output" liblzma
+    contains "$output" "--call-graph cfi"
+}
+
+@test "cfi unwinds through a signal handler, and in a 32-bit program" {
+    printf '%s\n' '#include <signal.h>' 'volatile int left = 5000000;' \
+        'void handler(int n) { while (left--) ; }' \
+        'int main(void) { signal(SIGUSR1, handler); return raise(SIGUSR1); }' >signal.c
+    "$TARGET_CC" -O2 signal.c -o signal
+    nmiprof record --deterministic --call-graph cfi -- ./signal
+    between "$(share '^_start;.*;handler$')" 80 100
+    [[ $(uname -m) == x86_64 ]] || skip "the 32-bit libraries are for x86-64 hosts"
+    gcc -m32 -static -O2 -fomit-frame-pointer "$WORKLOADS/shapes.c" -o shapes
+    nmiprof record --deterministic -c 10007 --call-graph cfi -- ./shapes 30000
+    between "$(info .complete_stacks)" 0.99 1
 }

@@ -7,8 +7,8 @@
 
 struct rule_source;
 
-/* `elf` must outlive it. */
-struct rule_source *rule_source_new(Elf *elf);
+/* `debug` is a separate debug file, or NULL. Both must outlive it. */
+struct rule_source *rule_source_new(Elf *elf, Elf *debug);
 void rule_source_free(struct rule_source *source);
 
 /* The rule at `address`, as the file numbers it. It holds at least up to `*end`, which is above

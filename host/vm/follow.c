@@ -1,4 +1,4 @@
-#include "host/log/follow.h"
+#include "host/vm/follow.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "host/unwind/rule.h"
+#include "host/symbols/cfi.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -17,7 +17,7 @@ enum {
     RSP = 7,
     RIP = 16,
     NO_REGISTER = -1,
-    CFA = -2
+    CFA = -2, UNDEFINED = -3
 };
 
 static const char *const plt_names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
@@ -39,14 +39,15 @@ struct place {
     bool loaded;
 };
 
-struct rule_source *rule_source_new(Elf *elf)
+struct rule_source *rule_source_new(Elf *elf, Elf *debug)
 {
     struct rule_source *source = g_new0(struct rule_source, 1);
 
     source->word = gelf_getclass(elf) == ELFCLASS32 ? 4 : 8;
     source->eh_frame = dwarf_getcfi_elf(elf);
-    if (elf_section(elf, ".debug_frame", NULL) || elf_section(elf, ".zdebug_frame", NULL))
-        source->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    debug = debug ? debug : elf;
+    if (elf_section(debug, ".debug_frame", NULL) || elf_section(debug, ".zdebug_frame", NULL))
+        source->dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
     source->debug_frame = dwarf_getcfi(source->dwarf);
     for (size_t i = 0; i < COUNT_OF(plt_names); i++) {
         GElf_Shdr header;
@@ -138,7 +139,8 @@ static bool evaluate(const struct rule_source *source, const Dwarf_Op *ops, size
     return depth && result->offset == (int32_t)result->offset;
 }
 
-/* Where the caller's value of a register is stored. The base is NO_REGISTER if it is not. */
+/* Where the caller's value of a register is stored. If it is not, the base is NO_REGISTER, or
+ * UNDEFINED for a return address that does not exist. */
 static bool saved_at(const struct rule_source *source, Dwarf_Frame *frame, int number,
                      struct place *place)
 {
@@ -149,6 +151,8 @@ static bool saved_at(const struct rule_source *source, Dwarf_Frame *frame, int n
     *place = (struct place){.base = NO_REGISTER};
     if (dwarf_frame_register(frame, number, storage, &ops, &count))
         return false;
+    if (!count && ops && number == dwarf_frame_info(frame, NULL, NULL, NULL))
+        place->base = UNDEFINED;
     return !count ||
            (evaluate(source, ops, count, 0, place, &uses_pc) && !uses_pc && !place->loaded);
 }
@@ -182,7 +186,7 @@ static struct unwind_rule rule_of_frame(const struct rule_source *source, Dwarf_
 
     if (return_register < 0 || !saved_at(source, frame, return_register, &return_address))
         return unknown;
-    if (return_address.base == NO_REGISTER)
+    if (return_address.base == UNDEFINED)
         return (struct unwind_rule){.kind = UNWIND_ROOT};
     if (dwarf_frame_cfa(frame, &ops, &count) ||
         !evaluate(source, ops, count, address, &cfa, &uses_pc))
