@@ -17,7 +17,8 @@ enum {
     RSP = 7,
     RIP = 16,
     NO_REGISTER = -1,
-    CFA = -2, UNDEFINED = -3
+    CFA = -2,
+    UNDEFINED = -3
 };
 
 static const char *const plt_names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};

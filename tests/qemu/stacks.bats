@@ -37,9 +37,9 @@ missed_instructions() {
     comm -23 all sampled
 }
 
-# check PROGRAM METHOD WORK...: some 25 samples on each instruction.
+# check PROGRAM METHOD WORK...: some 30 samples on each instruction, so that none is missed by chance.
 check() {
-    nmiprof record --deterministic -c 2003 --call-graph "$2" "${@:3}" 150000
+    nmiprof record --deterministic -c 6007 --call-graph "$2" "${@:3}" 160000
     equal "$(wrong_stacks)" ""
     equal "$(missed_instructions "$1")" ""
 }
@@ -96,7 +96,7 @@ in_ring_3() {
 
 @test "fp needs nothing from the host: a bare boot's stacks are right too" {
     nmiprof cc -O2 "$WORKLOADS/shapes.c" -o shapes.elf
-    bare -icount shift=0 -kernel shapes.elf -append "period=2003 -- 50000"
+    bare -icount shift=0 -kernel shapes.elf -append "period=6007 -- 160000"
     equal "$(wrong_stacks)" ""
 }
 

@@ -27,10 +27,11 @@ KEEP void x_redzone(long n)
 
 KEEP void x_saves(long n)
 {
-    __asm__ volatile("mov %0, %%rbx; mov %0, %%r12; mov %0, %%r15"
-                     :
-                     : "r"(n)
-                     : "rbx", "r12", "r13", "r14", "r15");
+#ifdef __x86_64__
+    __asm__ volatile("" : : "r"(n) : "rbx", "r12", "r13", "r14", "r15");
+#else
+    __asm__ volatile("" : : "r"(n) : "ebx", "esi", "edi");
+#endif
 }
 
 KEEP void x_early_leaf(void)
@@ -104,10 +105,11 @@ KEEP void x_both(long a, long b, long c, long d, long e, long f, long g)
 /* Through the PLT, into the C library's assembly. */
 KEEP void x_libc(long n)
 {
-    static char text[64] = "some text to measure";
+    static char text[64] = "abc";
+    static volatile size_t size = 3; /* or the compiler would write its own memset() */
 
     USE(text);
-    memset(text + 32, 0, (size_t)n & 15);
+    memset(text + 32, (int)n, size);
     sink = (long)strlen(text);
 }
 
