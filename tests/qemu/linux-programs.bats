@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# Unmodified programs do what they do on Linux, and `record` finds what they need.
+# shellcheck source=tests/qemu/linux.bash
+source "$BATS_TEST_DIRNAME/linux.bash"
+
+setup_file() {
+    needs_x86_host
+    build "$BIN/calls" calls.c -lm
+    g++ -O1 "$SOURCES/threads.cc" -o "$BIN/threads"
+    seq 20000 | rev >"$BIN/text"
+}
+
+debians_programs() {
+    as_on_linux "$1" busybox awk '{ sum += $1 } END { print sum; exit 5 }' "$BIN/text"
+    as_on_linux "$1" sort -S 100K "$BIN/text"
+    as_on_linux "$1" gzip -c "$BIN/text"
+    as_on_linux "$1" xz -T2 -1 --block-size=30K -c "$BIN/text"
+    as_on_linux "$1" sqlite3 :memory: 'create table t(x)' ".import $BIN/text t" "select count(*), max(x) from t" "select nonsense"
+    as_on_linux "$1" lua5.4 -e 'print(pcall(error, 2^0.5), #io.tmpfile():write("a"):read("a")); os.exit(9)'
+    as_on_linux "$1" "$BIN/threads"
+    as_on_linux "$1" "$BIN/calls"
+}
+
+@test "Debian's programs, C++ threads and the system calls, on one CPU" {
+    debians_programs "--file $BIN/text"
+}
+
+@test "the same on four" {
+    debians_programs "--file $BIN/text --smp 4"
+}
+
+@test "static PIE, musl, and a CPU without XSAVE" {
+    build pie calls.c -static-pie -lm
+    LINUX_CC=musl-gcc build musl calls.c
+    as_on_linux "" ./pie
+    as_on_linux "--cpu qemu64" ./musl
+}
+
+@test "32-bit programs, with their frames" {
+    build narrow narrow.c -m32 -O0 -static -nostdlib
+    as_on_linux "--deterministic -F 10000" ./narrow
+    between "$(share '^_start;outer;inner$')" 98 100
+    build libc narrow_libc.c -m32 -static -idirafter /usr/include/x86_64-linux-gnu
+    as_on_linux "--smp 2" ./libc "$BIN/text"
+}
+
+@test "standard input is a file, a pipe, or what --stdin names" {
+    equal "$(nmiprof record -- cksum <"$BIN/text")" "$(cksum <"$BIN/text")"
+    equal "$(nmiprof record --stdin "$BIN/text" -- cksum /dev/stdin)" "$(cksum /dev/stdin <"$BIN/text")"
+    equal "$( (sleep 1 && echo late) | nmiprof record --stdin - -- cat)" late
+    equal "$(nmiprof record -- cat <<<piped)" piped
+}
+
+@test "a pipe that stays silent is not waited for, and reading it is reported" {
+    mkfifo idle
+    run -0 nmiprof record -- cat <>idle
+    contains "$output" "--stdin - reads it to its end"
+}
+
+@test "arguments bring their files and folders, and the host's stay as they are" {
+    mkdir -p tree/below
+    echo one >tree/below/a
+    ln -s below/a tree/link
+    as_on_linux "" grep -R --file=tree/link tree
+    run -0 nmiprof record -- busybox sh -c 'echo new >tree/link; read -r x <tree/below/a; echo "is $x"; echo *' tree
+    contains "$output" "is new"
+    contains "$output" "only a part was packed"
+    equal "$(cat tree/link)" one
+}
+
+@test "the environment is fixed, but for --env" {
+    equal "$(OWN=1 HIDDEN=1 nmiprof record --env 'A=b c' --env OWN -- env | tr '\n' ,)" \
+        "PATH=/usr/local/bin:/usr/bin:/bin,HOME=/tmp,A=b c,OWN=1,"
+}
+
+@test "libraries are found as ld.so finds them, and a missing one is named" {
+    mkdir lib bin
+    echo 'int value(void) { return VALUE; }' >value.c
+    echo 'int value(void); int main(void) { return value(); }' >main.c
+    gcc -shared -fpic -DVALUE=11 value.c -o lib/libvalue.so
+    gcc -shared -fpic -DVALUE=12 value.c -o other.so
+    gcc main.c -Llib -lvalue -o plain
+    gcc main.c -Llib -lvalue -Wl,-rpath,\$ORIGIN/../lib -o bin/origin
+    ln -s bin/origin linked
+    run -11 nmiprof record -- ./linked
+    run -12 nmiprof record --env LD_LIBRARY_PATH=lib --env LD_PRELOAD=./other.so -- ./plain
+    run -127 nmiprof record -- ./plain
+    contains "$output" "needs the library libvalue.so"
+    gcc main.c -Llib -lvalue -Wl,--dynamic-linker=/no/ld.so -o lost
+    run -127 nmiprof record -- ./lost
+    contains "$output" "needs the interpreter /no/ld.so"
+}
+
+# refused STATUS FILE CAUSE
+refused() {
+    run "-$1" nmiprof record -- "$2"
+    contains "$output" "$2: $3"
+    [[ ! -e nmiprof.log ]]
+}
+
+@test "what cannot be run is named, with the cause" {
+    printf '#!/bin/sh\n' >script
+    head -c 5000 "$BIN/calls" >short
+    cp "$BIN/calls" arm
+    printf '\267' | dd of=arm bs=1 seek=18 conv=notrunc status=none
+    echo text | tee text >plain
+    chmod +x script short arm text
+    refused 126 ./script "it is a script"
+    refused 126 ./short "it is cut short"
+    refused 126 ./arm "it is for another machine"
+    refused 126 ./text "it is not an ELF file"
+    refused 126 ./plain "Permission denied"
+    refused 126 /usr "it is a folder"
+    refused 127 ./absent "No such file"
+    refused 127 no-such-command "command not found"
+}
+
+@test "a damaged initrd ends the run with a message" {
+    head -c 8192 "$BIN/text" >initrd
+    run bare -kernel "$ROOT/build/nmiprof.elf" -initrd initrd
+    contains "$(cat nmiprof.log)" "cannot use the initrd"
+}

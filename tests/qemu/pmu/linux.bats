@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# Counters that tell a Linux program from the kernel under it.
+# shellcheck source=tests/qemu/linux.bash
+source "$BATS_TEST_DIRNAME/../linux.bash"
+
+setup_file() {
+    needs_x86_host
+    build "$BIN/scenes" scenes.c -static
+    cp "$BIN/scenes" "$BIN/ping"
+    cp "$BIN/scenes" "$BIN/pong"
+}
+
+# on PERSONALITY ARGUMENT...
+on() {
+    nmiprof record --qemu "$("$ROOT/tests/qemu/pmu-model/build")" --cpu "max,x-pmu=$1" --deterministic "${@:2}"
+}
+
+@test ":u and :k each sample their own mode, and together all of it" {
+    for pmu in intel-v2 amd-core; do
+        on "$pmu" -e instructions -c 20011 -- "$BIN/scenes" reader
+        all=$(info .samples)
+        on "$pmu" -e instructions:u -c 20011 -- "$BIN/scenes" reader
+        user=$(info .samples)
+        equal "$(rows mode 'map(.mode)')" '["user"]'
+        on "$pmu" -e instructions:k -c 20011 -- "$BIN/scenes" reader
+        equal "$(rows mode 'map(.mode)')" '["kernel"]'
+        between "$(share ';reader;.*;sys_read;')" 80 100
+        # The NMI's own instructions are the kernel's, and differ a little between the runs.
+        between "$((100 * (user + $(info .samples)) / all))" 97 103
+    done
+}
+
+@test "an NMI on any instruction of a call or a switch finds the right task and stack" {
+    on intel-v2 -e instructions -c 1009 --job /a="$BIN/ping ping" --job /b="$BIN/pong pong"
+    every_sample_is_accounted_for
+    equal "$(rows comm,cgroup,sym 'map(select(.sym | test("^p[io]ng$")) | [.comm, .cgroup, .sym]) | sort')" \
+        '[["ping","/a","ping"],["pong","/b","pong"]]'
+    for code in syscall_entry trap_entry trap_return switch_stacks; do
+        between "$(share ";main;p[io]ng;$code\$")" 0.01 100
+    done
+}
