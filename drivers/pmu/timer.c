@@ -99,7 +99,8 @@ static uint64_t advance(struct tick *tick, uint64_t period_ns, uint64_t now)
     return missed + 1;
 }
 
-static void pass_on(uint64_t now)
+/* Returns whether any tick was due. */
+static bool pass_on(uint64_t now)
 {
     const uint64_t period = ticks[TIMER_SAMPLE].period;
     const uint64_t periods = advance(&ticks[TIMER_SAMPLE], period, now);
@@ -128,6 +129,7 @@ static void pass_on(uint64_t now)
         }
     }
     set_device();
+    return fired;
 }
 
 void timer_run(void)
@@ -175,16 +177,19 @@ static uint64_t overflowed(struct pmu *pmu)
 {
     const uint32_t cpu = cpu_index();
     struct listener *l = &listeners[cpu];
+    bool due = false;
 
     if (cpu != 0)
         pmu->quiet_until = NEVER;
     else if (pmu->quiet_until != NEVER) /* it is running */
-        pass_on(rdtsc());
+        due = pass_on(rdtsc());
 
     const uint64_t fired = atomic_exchange_explicit(&l->pending, 0, memory_order_acq_rel);
 
     /* The CPU may have stopped while the tick was on its way. */
-    return l->started ? fired : fired & BIT(TIMER_HOUSEKEEPING);
+    const uint64_t wanted = l->started ? fired : fired & BIT(TIMER_HOUSEKEEPING);
+
+    return !wanted && (due || fired) ? BIT(TIMER_ELSEWHERE) : wanted;
 }
 
 static void arm(struct pmu *pmu, unsigned counter, uint64_t period)

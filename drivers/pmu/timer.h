@@ -3,10 +3,11 @@
 
 #include "drivers/pmu/pmu.h"
 
-/* Its two counters. A period is in nanoseconds, and is common to all CPUs. */
+/* Its counters. A period is in nanoseconds, and is common to all CPUs. */
 enum {
     TIMER_SAMPLE,       /* cpu-clock; fires only on CPUs that have it started */
     TIMER_HOUSEKEEPING, /* the same, but CPU 0 gets it even when stopped */
+    TIMER_ELSEWHERE,    /* no counter: the NMI was the timer's, but no sample is this CPU's */
 };
 
 extern const struct pmu_ops timer_pmu;

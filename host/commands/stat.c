@@ -36,8 +36,8 @@ static const struct usage usage = {
                "and those of the usual hardware events that the VM has.",
     .epilogue =
         "The counts go to standard error. When they go to standard output, the workload's own\n"
-        "output goes to standard error. The exit status is the workload's; or 124 on a\n"
-        "timeout, 125 if nmiprof or the VM failed, and 2 for wrong usage.",
+        "output goes to standard error. The exit status is the workload's; or 1 if nothing\n"
+        "could be counted, 2 for wrong usage, and 124 on a timeout.",
     .tables = {stat_flags, event_flags, work_flags, vm_flags},
     .max_operands = ANY_NUMBER,
     .stop_at_operand = true,
@@ -54,6 +54,11 @@ static void ignore_record(G_GNUC_UNUSED void *sink, G_GNUC_UNUSED struct run *ru
 {
 }
 
+static int failure_status(const struct session *session)
+{
+    return session->status && session->status != STATUS_VM_FAILED ? session->status : STATUS_ERROR;
+}
+
 /* Returns whether the workload ran to its own end, so that another run is in order. */
 static bool count_once(const struct vm *vm, struct boot *boot, struct counts *counts, int *status)
 {
@@ -67,14 +72,14 @@ static bool count_once(const struct vm *vm, struct boot *boot, struct counts *co
     fclose(log);
     records_finish(&reader);
     if (!session.usable || !reader.runs->len)
-        exit(session.status);
+        exit(failure_status(&session));
 
     const struct run *run = reader.runs->pdata[reader.runs->len - 1];
     const char *failure = counts_add(counts, run);
     const bool exited = run->end.reason == END_EXITED;
 
     if (failure)
-        die_with(session.status ? session.status : STATUS_VM_FAILED, "%s", failure);
+        die_with(failure_status(&session), "%s", failure);
     g_ptr_array_unref(reader.runs);
     *status = session.status ? session.status : *status;
     return exited;
@@ -93,8 +98,6 @@ static char *command_of(const struct boot *boot, char **operands)
 
 int cmd_stat(int argc, char **argv)
 {
-    set_failure_status(STATUS_VM_FAILED);
-
     char **operands = parse_options(&usage, argc, argv);
     const uint64_t repeats = flags.repeat ? option_number("-r", flags.repeat, 1, MAX_REPEATS) : 1;
     const bool to_stdout = flags.output ? strcmp(flags.output, "-") == 0 : flags.json;

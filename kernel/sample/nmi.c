@@ -117,7 +117,8 @@ static bool serve_timer(struct sampler *s, const struct trap_frame *frame, uint6
     }
     if (fired & BIT(TIMER_HOUSEKEEPING) && s == samplers[0])
         drain_on_schedule(now);
-    if (s == samplers[0] && fired != BIT(TIMER_SAMPLE))
+    /* An NMI with no cause may be the one that log_unlock() raises for a stop that had to wait. */
+    if (s == samplers[0] && (!fired || fired & BIT(TIMER_HOUSEKEEPING)))
         keep_house(frame);
     return fired;
 }

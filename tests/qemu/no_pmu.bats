@@ -64,9 +64,9 @@ setup_file() {
 
 @test "stat names what it cannot count, and leaves the old file whole" {
     echo old >counts
-    run -125 nmiprof stat --accel tcg -o counts -e instructions
+    run -1 nmiprof stat --accel tcg -o counts -e instructions
     equal "$output" "nmiprof: cannot count instructions: $WHY, and the legacy ones do not count"
-    run -125 nmiprof stat --accel tcg -o counts -e cpu-clock:u
+    run -1 nmiprof stat --accel tcg -o counts -e cpu-clock:u
     contains "$output" "time is not split by mode"
     run -2 nmiprof stat -o counts -e cycles,no_such_event
     contains "$output" "unknown event 'no_such_event'"

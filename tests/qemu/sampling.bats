@@ -53,7 +53,7 @@ setup_file() {
     contains "$output" "raise --buffer"
     every_sample_is_accounted_for
     between "$(info .lost)" 950 1050
-    equal "$(share "$SHARES_STACK;(half|three_tenths|fifth)\$")" 100.00
+    equal "$(share "^call_on_stack;.*;($SHARES_STACK;(half|three_tenths|fifth)\$|main;(atol|strtol);)")" 100.00
 }
 
 @test "a sample that no ring could hold is lost and counted" {
@@ -102,6 +102,7 @@ setup_file() {
     scene "--deterministic --smp 2" region
     equal "$(share unwanted)" 0.00
     between "$(info .samples)" 18 24
+    equal "$(info .stray_nmis)" 0 # though CPU 0 took ticks meanwhile
 }
 
 @test "a workload with its own IDT, CR3, GS and stack is sampled, and drained" {

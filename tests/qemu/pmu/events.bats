@@ -140,7 +140,7 @@ known_length() {
     between "$(info .samples)" 495 505
     CPU=Skylake-Client run -125 exactly record intel-v2 -e RETIRED_BRANCH_INSTRUCTIONS
     contains "$output" "event not found on the VM's CPU, Intel family 6 model 94"
-    CPU=Skylake-Client run -125 exactly stat intel-v2 -e OFFCORE_RESPONSE_0
+    CPU=Skylake-Client run -1 exactly stat intel-v2 -e OFFCORE_RESPONSE_0
     contains "$output" "needs a second register"
     CPU=EPYC run -0 model list amd-core
     contains "$output" $'\nRETIRED_BRANCH_INSTRUCTIONS '
