@@ -5,7 +5,7 @@ fetch_kernel() {
     [[ ! -e vmlinux ]] || return 0
     local package offset
     package=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2 }')
-    apt-get -qq download "$package"
+    apt-get -qq -oAPT::Sandbox::User="$(id -un)" download "$package"
     dpkg-deb --fsys-tarfile "$package"_*.deb | tar -xO --wildcards './boot/vmlinuz-*' >vmlinuz
     rm "$package"_*.deb
     # The boot protocol's setup_sects, payload_offset and payload_length. The payload ends with
@@ -23,7 +23,7 @@ pack_initramfs() {
     ldd /usr/bin/perf | grep -o '/[^ ]*' | xargs cp --parents -L -t root
     cat >root/init <<'INIT'
 #!/bin/busybox sh
-busybox --install -s /bin
+/bin/busybox --install -s /bin
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev

@@ -142,6 +142,10 @@ void kernel_main(uint32_t magic, uint32_t information)
     if (options.purpose == PURPOSE_LIST)
         list_run();
     sampler_init(&options, initrd_bytes(&initrd, initrd.header.image_table), run_poll);
+    if (options.deterministic && !smp_is_fair())
+        run_fail(
+            "--deterministic cannot go with --smp on this QEMU, which starves all CPUs but the "
+            "first when it counts instructions; use one CPU");
     if (initrd.header.jobs)
         linux_run(&options, &initrd);
     workload_run(&options);

@@ -9,6 +9,10 @@
 /* A busy host can take this long to give a new vCPU its first turn. */
 #define START_TIMEOUT_NS (10 * NS_PER_SECOND)
 
+/* A fair emulator goes round its CPUs at least once between two of the timer's ticks. */
+#define RELAY_LAPS 4
+#define RELAY_NS   150000000
+
 extern const uint8_t trampoline_start[], trampoline_end[];
 
 uint64_t smp_boot_stack;
@@ -104,4 +108,27 @@ void smp_run(void (*function)(void *), void *argument)
     while (atomic_load_explicit(&unfinished, memory_order_acquire))
         smp_idle();
     interrupts_restore(were_on);
+}
+
+struct relay {
+    uint64_t deadline;
+    _Atomic uint32_t passes; /* the baton is with CPU passes % cpu_count */
+};
+
+static void run_relay(void *argument)
+{
+    struct relay *relay = argument;
+
+    while (relay->passes < RELAY_LAPS * cpu_count && rdtsc() < relay->deadline)
+        for (int i = 0; i < 1000; i++)
+            if (relay->passes % cpu_count == cpu_index())
+                relay->passes++;
+}
+
+bool smp_is_fair(void)
+{
+    struct relay relay = {.deadline = tsc_after(RELAY_NS)};
+
+    smp_run(run_relay, &relay);
+    return relay.passes >= RELAY_LAPS * cpu_count;
 }

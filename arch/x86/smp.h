@@ -12,6 +12,10 @@ bool smp_start(uint32_t apic_id, uint64_t stack_top, uint64_t trampoline);
  * with interrupts off. Context: CPU 0, while the others have nothing else to run. */
 void smp_run(void (*function)(void *), void *argument);
 
+/* Whether CPUs that neither halt nor pause all get to run. An emulator that runs them one at a
+ * time may starve some. Context: as smp_run(). */
+bool smp_is_fair(void);
+
 /* Halts until an interrupt has been handled. Called with interrupts off, and returns so: check
  * for work, then call this, and no smp_wake() can be missed. */
 void smp_idle(void);

@@ -90,16 +90,18 @@ setup_file() {
     cmp first second
 }
 
-@test "the same on 4 CPUs" {
-    for log in first nmiprof.log; do
-        scene "--deterministic --smp 4 -o $log" each_cpu
+@test "on several CPUs it is refused, if this QEMU would starve them" {
+    [[ $(qemu-system-x86_64 --version) == *"version 7."* ]] || skip "this QEMU is not known to"
+    for cpus in 2 4; do
+        run -125 scene "--deterministic --smp $cpus" each_cpu
+        contains "$output" "starves all CPUs but the first"
     done
-    cmp first nmiprof.log
-    has_each_cpus_own_work
 }
 
 @test "a paused region is not sampled, on any CPU" {
-    scene "--deterministic --smp 2" region
+    scene "--accel tcg --smp 2" region
+    equal "$(share unwanted)" 0.00
+    scene --deterministic region
     equal "$(share unwanted)" 0.00
     between "$(info .samples)" 18 24
     equal "$(info .stray_nmis)" 0 # though CPU 0 took ticks meanwhile

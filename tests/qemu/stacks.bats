@@ -103,7 +103,7 @@ in_ring_3() {
 # reaches_entry PROGRAM [ARGUMENT...]
 reaches_entry() {
     [[ $(uname -m) == x86_64 ]] || skip "this host's programs are not for x86-64"
-    nmiprof record --deterministic --smp 2 -e cpu-clock:u -F 20000 --call-graph cfi -- "$@" >output
+    nmiprof record --deterministic -e cpu-clock:u -F 20000 --call-graph cfi -- "$@" >output
     between "$(info .samples)" 2000 1000000
     between "$(info .complete_stacks)" 0.995 1
     # Each program's entry, the dynamic linker's, and a thread's: there are few roots.

@@ -28,6 +28,8 @@ on() {
         on "$pmu" --smp 4 --kernel "$SCENES" -- each_cpu
         has_each_cpus_own_work
     done
+    on amd-core --smp 4 -o again --kernel "$SCENES" -- each_cpu
+    cmp nmiprof.log again
 }
 
 @test "-e instructions -c N gives instructions / N samples" {
