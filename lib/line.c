@@ -5,21 +5,39 @@
 
 static const char hex_digits[] = "0123456789abcdef";
 
-uint32_t line_crc(const void *data, size_t size)
-{
-    static uint32_t table[256];
-    const uint8_t *at = data;
-    uint32_t crc = UINT32_MAX;
+/* Entry [n][byte] is the remainder of that byte with n zero bytes after it. */
+static uint32_t crc_tables[8][256];
 
-    for (uint32_t i = 0; !table[255]; i++) {
-        uint32_t entry = i;
+static void fill_crc_tables(void)
+{
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t entry = byte;
 
         for (int bit = 0; bit < 8; bit++)
             entry = entry >> 1 ^ (entry & 1 ? CRC_POLYNOMIAL : 0);
-        table[i] = entry;
+        crc_tables[0][byte] = entry;
     }
-    for (const uint8_t *end = at + size; at < end; at++)
-        crc = table[(uint8_t)(crc ^ *at)] ^ crc >> 8;
+    for (size_t n = 1; n < COUNT_OF(crc_tables); n++)
+        for (size_t byte = 0; byte < 256; byte++)
+            crc_tables[n][byte] =
+                crc_tables[0][crc_tables[n - 1][byte] & 0xff] ^ crc_tables[n - 1][byte] >> 8;
+}
+
+uint32_t line_crc(const void *data, size_t size)
+{
+    const uint8_t *at = data;
+    uint32_t(*const t)[256] = crc_tables, crc = UINT32_MAX;
+
+    if (!t[7][255])
+        fill_crc_tables();
+    for (; size >= 8; size -= 8, at += 8) {
+        crc ^=
+            (uint32_t)at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
+        crc = t[7][crc & 0xff] ^ t[6][crc >> 8 & 0xff] ^ t[5][crc >> 16 & 0xff] ^ t[4][crc >> 24] ^
+              t[3][at[4]] ^ t[2][at[5]] ^ t[1][at[6]] ^ t[0][at[7]];
+    }
+    while (size--)
+        crc = t[0][(crc ^ *at++) & 0xff] ^ crc >> 8;
     return ~crc;
 }
 

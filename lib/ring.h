@@ -217,9 +217,9 @@ static inline void ring_peek(const struct ring *r, struct ring_record *record)
         flags = at[1];
         at += 2;
     }
-    if (flags & KERNEL_CTX_SWITCH)
+    if (UNLIKELY(flags & KERNEL_CTX_SWITCH))
         record->context.in_kernel = flags & IS_KERNEL;
-    if (flags & USER_CTX_SWITCH) {
+    if (UNLIKELY(flags & USER_CTX_SWITCH)) {
         record->context.task = *at++;
         record->context.cgroup = *at++;
     }

@@ -141,25 +141,25 @@ static unsigned put_changes(struct samples_encoder *e, const struct sample *s)
     struct sample *last = &e->state.last;
     unsigned tag = 0;
 
-    if (s->pid != last->pid || s->tid != last->tid || s->cgroup != last->cgroup) {
+    if (UNLIKELY(s->pid != last->pid || s->tid != last->tid || s->cgroup != last->cgroup)) {
         tag |= TAG_TASK;
         e->at = varint_put(e->at, last->pid = s->pid);
         e->at = varint_put(e->at, last->tid = s->tid);
         e->at = varint_put(e->at, last->cgroup = s->cgroup);
     }
-    if (s->event != last->event) {
+    if (UNLIKELY(s->event != last->event)) {
         tag |= TAG_EVENT;
         e->at = varint_put(e->at, last->event = s->event);
     }
-    if (s->period != e->state.periods[s->event]) {
+    if (UNLIKELY(s->period != e->state.periods[s->event])) {
         tag |= TAG_PERIOD;
         e->at = varint_put(e->at, e->state.periods[s->event] = s->period);
     }
-    if (s->throttled || s->extra_kind) {
+    if (UNLIKELY(s->throttled || s->extra_kind)) {
         tag |= TAG_MORE;
         *e->at++ = (s->throttled ? MORE_THROTTLED : 0) | (s->extra_kind ? MORE_EXTRA : 0);
     }
-    if (s->extra_kind) {
+    if (UNLIKELY(s->extra_kind)) {
         e->at = varint_put(varint_put(e->at, s->extra_kind), s->extra_count);
         for (uint32_t i = 0; i < s->extra_count; i++)
             e->at = varint_put(e->at, s->extra[i]);

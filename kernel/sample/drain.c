@@ -35,16 +35,17 @@ static void encode(struct sampler *s, const struct ring_record *record)
         .extra = record->sample.extra,
     };
 
-    if (record->trace_size) {
+    if (LIKELY(record->trace_size)) {
         filter_trace(&stack, record->trace, record->trace_size, sample.pid);
         s->aborted_in_drain += stack.cut;
-        samples_add_similar(&encoder, &sample, stack.words, stack.depth, stack.unchanged);
     } else {
-        const enum stack_mode mode = record->context.in_kernel ? MODE_KERNEL : MODE_USER;
-
-        samples_add(&encoder, &sample,
-                    (uint64_t[]){MARK_SEGMENT(mode, STACK_UNWALKED), record->sample.pc}, 2);
+        stack.words[0] =
+            MARK_SEGMENT(record->context.in_kernel ? MODE_KERNEL : MODE_USER, STACK_UNWALKED);
+        stack.words[1] = record->sample.pc;
+        stack.depth = 2;
+        stack.unchanged = stack.checked = 0;
     }
+    samples_add_similar(&encoder, &sample, stack.words, stack.depth, stack.unchanged);
 }
 
 /* Sends one samples record from at most `budget` words of the ring, and returns those it took. */

@@ -2,7 +2,8 @@
 
 #include "arch/x86/paging.h"
 
-static bool find_range(struct code_test *test, uint64_t return_address)
+static __attribute__((noinline, cold)) bool find_range(struct code_test *test,
+                                                       uint64_t return_address)
 {
     const struct code_range *range =
         test->map ? code_map_find(test->map, return_address - 1) : NULL;
@@ -54,23 +55,37 @@ static inline uint64_t *put_leaf(const struct unwind_segment *segment, struct co
 /* How many words match, from `outermost` down and from `known` up. */
 static inline size_t count_same(const uint64_t *outermost, const uint64_t *known, size_t limit)
 {
-    const uint64_t *at = known, *const end = known + limit;
+    const uint64_t *at = known;
 
-    for (; end - at >= 4 && at[0] == outermost[0] && at[1] == outermost[-1] &&
-           at[2] == outermost[-2] && at[3] == outermost[-3];
-         at += 4)
-        outermost -= 4;
-    for (; at < end && *at == *outermost; at++)
+    for (const uint64_t *end = known + align_down(limit, 4); at != end; at += 4, outermost -= 4)
+        if (at[0] != outermost[0] || at[1] != outermost[-1] || at[2] != outermost[-2] ||
+            at[3] != outermost[-3])
+            break;
+    for (; at < known + limit && *at == *outermost; at++)
         outermost--;
     return (size_t)(at - known);
+}
+
+/* The kernel's segment under a user's. */
+static __attribute__((noinline)) void
+add_segment(struct filtered_stack *stack, const struct unwind_segment *segment, bool counted)
+{
+    struct code_test test = {.map = trace_code(segment->mode, 0)};
+    bool cut = false;
+    uint64_t *out = put_frames(segment, 0, &test, stack->words + stack->depth, &cut);
+
+    stack->depth = (size_t)(put_leaf(segment, &test, out) - stack->words);
+    stack->cut = (stack->cut || cut) && !counted && segment->end != STACK_CUT;
 }
 
 void filter_trace(struct filtered_stack *stack, const uint64_t *trace, size_t size, uint32_t pid)
 {
     const struct unwind_segment *inner = (const struct unwind_segment *)trace;
-    const bool two = segment_end(inner) < trace + size;
-    const struct unwind_segment *first =
-        two ? (const struct unwind_segment *)segment_end(inner) : inner;
+    const struct unwind_segment *first = inner;
+
+    if (UNLIKELY(segment_end(inner) < trace + size))
+        first = (const struct unwind_segment *)segment_end(inner);
+
     const struct code_map *code = trace_code(first->mode, pid);
     const uint64_t old_mark = stack->words[0];
     bool cut = false;
@@ -86,12 +101,8 @@ void filter_trace(struct filtered_stack *stack, const uint64_t *trace, size_t si
 
     stack->checked = (size_t)(out - stack->words) - 1;
     stack->unchanged = !cut && stack->words[0] == old_mark ? same + 1 : 0;
-    out = put_leaf(first, &stack->test, out);
-    if (two) {
-        struct code_test test = {.map = trace_code(inner->mode, pid)};
-
-        out = put_leaf(inner, &test, put_frames(inner, 0, &test, out, &cut));
-    }
-    stack->depth = (size_t)(out - stack->words);
-    stack->cut = cut && first->end != STACK_CUT && inner->end != STACK_CUT;
+    stack->depth = (size_t)(put_leaf(first, &stack->test, out) - stack->words);
+    stack->cut = cut && first->end != STACK_CUT;
+    if (UNLIKELY(first != inner))
+        add_segment(stack, inner, first->end == STACK_CUT);
 }
