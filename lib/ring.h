@@ -122,9 +122,9 @@ static inline bool ring_reserve(struct ring *r, struct ring_context now,
         at += 2;
     }
     at = ring_put_sample(at, s);
-    for (unsigned i = 0; UNLIKELY(i < s->info.extra_count); i++)
-        *at++ = s->extra[i];
-    draft->trace = at;
+    if (UNLIKELY(s->info.extra_count))
+        __builtin_memcpy(at, s->extra, s->info.extra_count * sizeof *at);
+    draft->trace = at + s->info.extra_count;
     return true;
 }
 

@@ -103,8 +103,9 @@ static void add_cpu(uint64_t apic_id, uint8_t flags)
 
 static void read_madt(struct bytes madt)
 {
-    if (madt.data)
-        machine.timer_pin = 0; /* unless an override moves it */
+    if (!madt.data)
+        return;
+    machine.timer_pin = 0; /* unless an override moves it */
     for (size_t at = MADT_ENTRIES; at + 2 <= madt.size && madt.data[at + 1];
          at += madt.data[at + 1]) {
         const uint8_t *entry = madt.data + at;

@@ -107,6 +107,7 @@ void smp_run(void (*function)(void *), void *argument)
 
     while (atomic_load_explicit(&unfinished, memory_order_acquire))
         smp_idle();
+    job_argument = NULL;
     interrupts_restore(were_on);
 }
 

@@ -35,8 +35,8 @@ struct rule_source {
 
 /* What an expression comes to: base + offset, or the word stored there. */
 struct place {
-    int base;
     int64_t offset;
+    int base;
     bool loaded;
 };
 
@@ -117,12 +117,12 @@ static bool evaluate(const struct rule_source *source, const Dwarf_Op *ops, size
             const uint64_t offset = numbered ? op->number2 : op->number;
 
             *uses_pc |= base == RIP;
-            stack[depth++] = base == RIP
-                                 ? (struct place){NO_REGISTER, (int64_t)(pc + offset), false}
-                                 : (struct place){base, (int64_t)offset, false};
+            stack[depth++] =
+                base == RIP ? (struct place){.base = NO_REGISTER, .offset = (int64_t)(pc + offset)}
+                            : (struct place){.base = base, .offset = (int64_t)offset};
         } else if (depth && atom == DW_OP_plus_uconst) {
             if (!apply(DW_OP_plus, &stack[depth - 1],
-                       &(struct place){NO_REGISTER, (int64_t)op->number, false}))
+                       &(struct place){.base = NO_REGISTER, .offset = (int64_t)op->number}))
                 return false;
         } else if (depth && atom == DW_OP_deref && !stack[depth - 1].loaded) {
             stack[depth - 1].loaded = true;

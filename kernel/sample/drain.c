@@ -139,9 +139,12 @@ void drain_on_schedule(uint64_t now)
     if (now < next_scheduled)
         return;
     next_scheduled = now + tsc_from_ns(SCHEDULE_NS);
-    FOR_EACH_CPU (cpu)
-        if (ring_used(&samplers[cpu]->ring))
-            any = samplers[cpu]->drain_requested = true;
+    FOR_EACH_CPU (cpu) {
+        if (ring_used(&samplers[cpu]->ring)) {
+            samplers[cpu]->drain_requested = true;
+            any = true;
+        }
+    }
     if (any)
         lapic_send(cpus[spare_cpu()].apic_id, VECTOR_DRAIN);
 }

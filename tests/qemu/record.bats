@@ -17,7 +17,7 @@ refuses() {
 
 # Starts the scene `hang` in the background, and waits for it. Sets $recorder and $qemu.
 start_hanging() {
-    "$NMIPROF" record --accel tcg --timeout 100 "$@" --kernel "$SCENES" -- hang >out 2>err 3>&- &
+    "$NMIPROF" record --accel tcg --timeout 100 --kernel "$SCENES" -- hang >out 2>err 3>&- &
     recorder=$!
     until grep -q started out; do
         kill -0 "$recorder"

@@ -3,7 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../helpers.bash"
 
 WORKLOADS=$ROOT/tests/qemu/workloads
-TARGET_CC=${CROSS-x86_64-linux-gnu-}gcc
+export TARGET_CC=${CROSS-x86_64-linux-gnu-}gcc
 SCENES=$BATS_FILE_TMPDIR/scenes.elf
 SHARES=$BATS_FILE_TMPDIR/shares.elf
 SHARES_STACK="main$(printf ';level%d' {1..15})"

@@ -196,9 +196,10 @@ static void liberties(void)
 
 static void exhaust(void)
 {
+    static void *volatile blocks[8192];
     size_t mebibytes = 0;
 
-    for (void *volatile block; (block = malloc(1000000));)
+    while (mebibytes < 8192 && (blocks[mebibytes] = malloc(1000000)))
         mebibytes++;
     printf("%zu\n", mebibytes);
 }
