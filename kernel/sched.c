@@ -216,12 +216,21 @@ static void arm_timer(struct core *core)
 
 /* ---- Switching ---- */
 
-static void charge(struct core *core, uint64_t *account)
+static void charge(struct core *core, uint64_t *account, uint64_t now)
 {
-    const uint64_t now = rdtsc();
-
     *account += now - core->charged;
     core->charged = now;
+}
+
+struct task_usage task_usage(const struct task *task)
+{
+    const struct core *core = &cores[task->cpu];
+    struct task_usage usage = task->usage;
+
+    if (core->task == task)
+        *(task == this_task() ? &usage.kernel : &usage.user) +=
+            max_u64(rdtsc(), core->charged) - core->charged;
+    return usage;
 }
 
 /* Gives this CPU to `next`, or with NULL to its idle loop. */
@@ -233,7 +242,7 @@ static void switch_to(struct task *next)
 
     if (previous) {
         context_save(&previous->context);
-        charge(core, &previous->usage.kernel);
+        charge(core, &previous->usage.kernel, rdtsc());
     }
     if (root != read_cr3())
         write_cr3(root);
@@ -276,9 +285,10 @@ void task_yield(void)
 void sched_enter(void)
 {
     struct core *core = this_core();
+    const uint64_t entered = rdtsc();
 
-    charge(core, &core->task->usage.user);
     kernel_lock();
+    charge(core, &core->task->usage.user, entered);
 }
 
 void sched_interrupted(void)
@@ -302,7 +312,7 @@ void sched_leave(void)
     struct core *core = this_core();
 
     arm_timer(core);
-    charge(core, &core->task->usage.kernel);
+    charge(core, &core->task->usage.kernel, rdtsc());
     kernel_unlock();
 }
 

@@ -31,12 +31,12 @@ struct task_usage {
     uint64_t sleeps, preemptions;
 };
 
-static inline void usage_add(struct task_usage *sum, const struct task_usage *more)
+static inline void usage_add(struct task_usage *sum, struct task_usage more)
 {
-    sum->user += more->user;
-    sum->kernel += more->kernel;
-    sum->sleeps += more->sleeps;
-    sum->preemptions += more->preemptions;
+    sum->user += more.user;
+    sum->kernel += more.kernel;
+    sum->sleeps += more.sleeps;
+    sum->preemptions += more.preemptions;
 }
 
 enum wake_cause {
@@ -49,9 +49,9 @@ struct task {
     struct user_context context; /* stale while it runs */
     struct sample_task sample;
     uint64_t affinity; /* a bit for each CPU */
-    struct task_usage usage;
 
     /* The scheduler's own. */
+    struct task_usage usage;
     struct task *next;
     uint64_t rsp;
     uint32_t cpu;
@@ -89,6 +89,9 @@ static inline struct trap_frame *task_frame(const struct task *task)
 
 /* Queues a task whose public fields are set. It runs `start` with the lock, and then its frame. */
 void task_start(struct task *task, void (*start)(void));
+
+/* Up to this moment, even if it is running on another CPU. */
+struct task_usage task_usage(const struct task *task);
 
 void task_yield(void);
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "host/util/error.h"
@@ -14,6 +15,8 @@
 #define LATER_WAIT_MS 5000
 #define UNASKED_LIMIT (256 * MIB)
 #define LIMIT         (3 * GIB)
+
+#define NULL_DEVICE makedev(1, 3)
 
 /* Returns whether it came to the end. */
 static bool read_all(int fd, const char *name, bool patient, GByteArray *content)
@@ -56,7 +59,7 @@ static uint32_t pack_own(struct pack *pack)
     if (isatty(STDIN_FILENO))
         return pack_input(pack, g_bytes_new(NULL, 0), true);
     if (flags < 0 || (flags & O_ACCMODE) == O_WRONLY || fstat(STDIN_FILENO, &status) ||
-        S_ISDIR(status.st_mode))
+        S_ISDIR(status.st_mode) || (S_ISCHR(status.st_mode) && status.st_rdev == NULL_DEVICE))
         return INITRD_NONE;
 
     /* A file is left where it was, as by a program that does not read it. */

@@ -18,7 +18,7 @@
 static void check_program(const char *path)
 {
     uint8_t head[INITRD_PAGE];
-    struct program program;
+    struct program program = {0};
     struct stat status;
 
     if (stat(path, &status))

@@ -72,7 +72,7 @@ static int64_t clock_now(int clock)
     if (clock == CLOCK_THREAD_CPUTIME_ID || (clock < 0 && clock & PER_THREAD)) {
         const struct thread *thread = thread_find(clock < 0 ? ~clock >> 3 : 0);
 
-        return thread ? cpu_time(thread->task.usage) : -EINVAL;
+        return thread ? cpu_time(task_usage(&thread->task)) : -EINVAL;
     }
     if (clock == CLOCK_PROCESS_CPUTIME_ID || clock < 0)
         return cpu_time(process_usage(this_process()));
@@ -226,7 +226,7 @@ SYSCALL(times, user_ptr to)
 SYSCALL(getrusage, int who, user_ptr to)
 {
     const struct task_usage usage =
-        who == RUSAGE_THREAD ? this_task()->usage : process_usage(this_process());
+        who == RUSAGE_THREAD ? task_usage(this_task()) : process_usage(this_process());
     const int64_t user = (int64_t)tsc_to_ns(usage.user) / MICROSECOND;
     const int64_t kernel = (int64_t)tsc_to_ns(usage.kernel) / MICROSECOND;
     struct rusage out = {0};

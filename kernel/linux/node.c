@@ -225,9 +225,9 @@ const char *node_path(const struct node *node, char buffer[PATH_MAX])
 
     *start = 0;
     for (; node != root_folder; node = node->name->folder) {
-        const size_t size = node->name ? strlen(node->name->name) : PATH_MAX;
+        const size_t size = node->name ? strlen(node->name->name) : 0;
 
-        if (size >= (size_t)(start - buffer))
+        if (!node->name || size >= (size_t)(start - buffer))
             return NULL;
         start = memcpy(start - size, node->name->name, size);
         *--start = '/';

@@ -82,7 +82,7 @@ struct task_usage process_usage(const struct process *process)
     struct task_usage sum = process->ended_usage;
 
     FOR_EACH_THREAD (thread, process)
-        usage_add(&sum, &thread->task.usage);
+        usage_add(&sum, task_usage(&thread->task));
     return sum;
 }
 

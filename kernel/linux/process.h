@@ -54,8 +54,8 @@ struct process {
 
 extern struct process *processes; /* in the order of the jobs, ended ones too */
 
-#define FOR_EACH_PROCESS(p)   for (struct process *p = processes; (p); (p) = (p)->next)
-#define FOR_EACH_THREAD(t, p) for (struct thread *t = (p)->threads; (t); (t) = (t)->next)
+#define FOR_EACH_PROCESS(p)   for (struct process * (p) = processes; (p); (p) = (p)->next)
+#define FOR_EACH_THREAD(t, p) for (struct thread * (t) = (p)->threads; (t); (t) = (t)->next)
 
 static inline struct thread *this_thread(void)
 {

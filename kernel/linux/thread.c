@@ -99,7 +99,7 @@ void thread_exit(void)
     while (*link != thread)
         link = &(*link)->next;
     *link = thread->next;
-    usage_add(&process->ended_usage, &thread->task.usage);
+    usage_add(&process->ended_usage, task_usage(&thread->task));
     task_leave_space();
     journal_task(RECORD_EXIT, (struct record_task){.pid = process->pid, .tid = thread->tid});
     if (!process->threads) {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Unmodified programs do what they do on Linux, and `record` finds what they need.
+# shellcheck disable=SC2016,SC2030,SC2031 # the guest expands these; each test has its own $output
 # shellcheck source=tests/qemu/linux.bash
 source "$BATS_TEST_DIRNAME/linux.bash"
 

@@ -3,7 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/workloads.bash"
 
 SOURCES=$ROOT/tests/qemu/linux
-BIN=$BATS_FILE_TMPDIR
+export BIN=$BATS_FILE_TMPDIR
 
 # They run the host's own programs and libraries.
 needs_x86_host() {

@@ -99,7 +99,7 @@ static void names(void)
     SHOW(rename("d/e", "a"));
     SHOW(rename("b", "d/hard") + access("b", F_OK));
     SHOW(access("a", X_OK));
-    SHOW(chdir("d/e") + strcmp(strrchr(getcwd(text, PAGE), '/'), "/e") + chdir("../.."));
+    SHOW(chdir("d/e") || strcmp(strrchr(getcwd(text, PAGE), '/'), "/e") != 0 || chdir("../.."));
     for (int i = 0; i < 3000; i++) {
         sprintf(text, "d/e/%d", i);
         close(creat(text, 0600));
@@ -190,7 +190,7 @@ static void signals(void)
     sigemptyset(&none);
     sigemptyset(&set);
     sigaddset(&set, SIGUSR1);
-    signal(SIGUSR1, count_signal); /* NOLINT */
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
     fesetround(FE_DOWNWARD);
     SHOW(raise(SIGUSR1) + raise(SIGCHLD));
     SHOW(handled + fegetround());
@@ -211,7 +211,7 @@ static void signals(void)
     setitimer(ITIMER_REAL, &off, NULL);
     SHOW(alarm(50) * 100 + alarm(0));
 
-    signal(SIGPROF, count_signal); /* NOLINT */
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = count_signal}, NULL);
     handled = 0;
     for (setitimer(ITIMER_PROF, &soon, NULL); !handled;)
         ;
@@ -274,6 +274,29 @@ static void *wait_for_ever(void *unused)
     return unused;
 }
 
+static void *spin(void *unused)
+{
+    while (!handled)
+        ;
+    return unused;
+}
+
+/* A thread's time must count while it runs, without its entering the kernel. */
+static void cpu_time(void)
+{
+    struct timespec used = {0};
+    pthread_t thread;
+    clockid_t clock;
+
+    handled = 0;
+    pthread_create(&thread, NULL, spin, NULL);
+    pthread_getcpuclockid(thread, &clock);
+    while (used.tv_nsec < 20000000 && !used.tv_sec && !clock_gettime(clock, &used))
+        usleep(1000);
+    handled = 1;
+    SHOW(pthread_join(thread, NULL) + (used.tv_nsec > 0));
+}
+
 static void threads(void)
 {
     pthread_mutexattr_t robust;
@@ -321,6 +344,7 @@ int main(void)
     memory();
     signals();
     waiting();
+    cpu_time();
     threads();
     return rmdir(folder) ? 1 : 42;
 }
