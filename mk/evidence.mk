@@ -22,8 +22,8 @@ build/fuzz/%.o: %.c
 	$(call show,FUZZ) $(FUZZ_CC) $(HOST_FLAGS) $(SANITIZE) -g1 -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 .SECONDEXPANSION:
-build/fuzz/libfuzzed.a: $$(addprefix build/fuzz/,$$(filter lib/% host/log/% host/profile/% host/symbols/% \
-                            host/unwind/% host/util/%,$$(HOST_OBJECTS)) $(UNWINDER_SOURCES:.c=.o))
+build/fuzz/libfuzzed.a: $$(addprefix build/fuzz/,$$(filter-out host/main.o host/commands/% host/vm/%,\
+                            $$(HOST_OBJECTS)) $(UNWINDER_SOURCES:.c=.o))
 	$(call show,AR) rm -f $@ && $(AR) rcT $@ $^
 
 build/fuzzers/%: build/fuzz/tests/fuzz/%.o build/fuzz/libfuzzed.a

@@ -7,7 +7,8 @@ static bool put(struct ring *r, struct ring_context context, uint64_t pc, uint64
 {
     struct ring_draft draft;
 
-    return ring_reserve(r, context, &(struct ring_sample){.pc = pc}, trace_size, &draft) &&
+    return ring_reserve(r, context, &(struct ring_sample){.pc = pc, .extra = &pc}, trace_size,
+                        &draft) &&
            ring_commit(r, context, &draft, draft.trace + trace_size);
 }
 
