@@ -8,7 +8,7 @@
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.SECONDARY:
+.PRECIOUS: build/sanitized/%.o build/fuzz/%.o
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 COMMON   := -std=gnu11 -g -I. -ffile-prefix-map="$$PWD"=.
