@@ -67,31 +67,34 @@ static bool falls_through(const struct instruction *i)
            category != ZYDIS_CATEGORY_SYSRET && i->info.mnemonic != ZYDIS_MNEMONIC_UD2;
 }
 
-/* Finds the state at the instruction that holds `address`. Paths that disagree make it unknown. */
-static struct state follow_paths(struct binary *b, const struct symbol *f, uint64_t address)
+/* The state at each byte of a function, RBP_UNKNOWN where no path leads; NULL if paths disagree.
+ * Sets `*returns` if a path ends in a RET with the stack as it began. g_free() it. */
+static struct state *follow_paths(struct binary *b, const struct symbol *f, bool *returns)
 {
-    struct state *seen = g_new0(struct state, f->size);
+    g_autofree struct state *seen = g_new0(struct state, f->size);
     g_autoptr(GArray) paths = g_array_new(false, false, sizeof(struct state));
-    struct state found = {.rbp = RBP_UNKNOWN}, s = {.address = f->start, .rbp = RBP_CALLERS};
+    struct state s = {.address = f->start, .rbp = RBP_CALLERS};
     struct instruction i;
 
+    *returns = false;
     for (g_array_append_val(paths, s); paths->len;) {
         s = g_array_index(paths, struct state, paths->len - 1);
         g_array_set_size(paths, paths->len - 1);
-        if (s.address - f->start >= f->size || !decode_at(b, s.address, &i))
+
+        const uint64_t at = s.address - f->start;
+
+        if (at >= f->size || !decode_at(b, s.address, &i))
             continue;
-
-        struct state *old = &seen[s.address - f->start];
-
-        if (old->address && (old->rbp != s.rbp || (s.rbp != RBP_OWN && old->depth != s.depth))) {
-            found.rbp = RBP_UNKNOWN;
-            break;
+        if (seen[at].address == s.address) {
+            if (seen[at].rbp != s.rbp || (s.rbp != RBP_OWN && seen[at].depth != s.depth))
+                return NULL;
+            continue;
         }
-        if (old->address)
-            continue;
-        *old = s;
-        if (address - s.address < i.info.length)
-            found = s;
+        /* A jump may land inside an instruction, as past a LOCK prefix. */
+        for (uint64_t byte = at; byte < min_u64(at + i.info.length, f->size); byte++)
+            if (seen[byte].address != f->start + byte)
+                seen[byte] = s;
+        *returns |= i.info.mnemonic == ZYDIS_MNEMONIC_RET && s.depth == 0;
         s = step(s, &i, binary_word_size(b));
         if (falls_through(&i))
             g_array_append_val(paths, s);
@@ -99,14 +102,13 @@ static struct state follow_paths(struct binary *b, const struct symbol *f, uint6
         if (s.address && i.info.mnemonic != ZYDIS_MNEMONIC_CALL)
             g_array_append_val(paths, s);
     }
-    g_free(seen);
-    return found;
+    return g_steal_pointer(&seen);
 }
 
 /* Local labels and the cold parts of functions are jumped to, with the stack in any state. */
 static bool is_entry_point(const struct symbol *s)
 {
-    return s && s->name && s->size <= FUNCTION_LIMIT && !strstr(s->name, ".cold") &&
+    return s && s->name && s->start && s->size <= FUNCTION_LIMIT && !strstr(s->name, ".cold") &&
            (s->type == STT_FUNC || s->binding != STB_LOCAL);
 }
 
@@ -120,10 +122,44 @@ struct frame_rule frame_rule_inferred(struct binary *b, uint64_t address, bool i
         rule.hint = 0;
         rule.rbp = RBP_CALLERS;
     } else if (is_entry_point(function)) {
-        const struct state s = follow_paths(b, function, address);
+        bool returns;
+        g_autofree struct state *states = follow_paths(b, function, &returns);
+        const struct state s = states ? states[address - function->start] : (struct state){0};
 
         rule.rbp = s.rbp;
         rule.hint = s.rbp == RBP_UNKNOWN ? NO_HINT : stack_hint_at(s.depth, binary_word_size(b));
     }
     return rule;
+}
+
+static struct unwind_rule rule_of_state(const struct state *s, int64_t word)
+{
+    const bool saved = s->saved_depth > 0 && s->saved_depth < INT16_MAX - word;
+
+    if (s->rbp == RBP_OWN)
+        return (struct unwind_rule){
+            .kind = UNWIND_RBP, .cfa = (int32_t)(2 * word), .rbp = (int16_t)(-2 * word)};
+    if (s->rbp == RBP_UNKNOWN || s->depth < 0 || s->depth > INT32_MAX - word ||
+        (s->rbp == RBP_CLOBBERED && !saved))
+        return (struct unwind_rule){.kind = UNWIND_NO_ROW};
+    return (struct unwind_rule){
+        .kind = UNWIND_RSP,
+        .cfa = (int32_t)(s->depth + word),
+        .rbp = (int16_t)(s->rbp == RBP_CLOBBERED ? -(s->saved_depth + word) : 0)};
+}
+
+struct unwind_rule *unwind_rules_inferred(struct binary *b, const struct symbol *function)
+{
+    bool returns = false;
+    g_autofree struct state *states =
+        is_entry_point(function) ? follow_paths(b, function, &returns) : NULL;
+
+    if (!states || !returns)
+        return NULL;
+
+    struct unwind_rule *rules = g_new(struct unwind_rule, function->size);
+
+    for (uint64_t at = 0; at < function->size; at++)
+        rules[at] = rule_of_state(&states[at], binary_word_size(b));
+    return rules;
 }

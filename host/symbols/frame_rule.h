@@ -2,8 +2,9 @@
  * docs/call-stacks.md has the reasoning. */
 #pragma once
 
-#include "host/symbols/binary.h"
+#include "host/symbols/symtab.h"
 #include "lib/stack.h"
+#include "lib/unwind_table.h"
 
 #define NO_HINT HINT_SLOTS
 
@@ -26,6 +27,10 @@ struct frame_rule frame_rule_at(struct binary *b, uint64_t address, bool in_call
 
 /* The same for code that has no call-frame information, by following its instructions. */
 struct frame_rule frame_rule_inferred(struct binary *b, uint64_t address, bool in_call);
+
+/* What the same inference gives an unwind table: a rule for each byte of a function. NULL unless
+ * the function is seen to return, and so to have been called. g_free() it. */
+struct unwind_rule *unwind_rules_inferred(struct binary *b, const struct symbol *function);
 
 /* The hint for a return address that lies `bytes` above the stack pointer. */
 static inline unsigned stack_hint_at(int64_t bytes, unsigned word_size)

@@ -5,6 +5,7 @@
 #include "host/symbols/cache.h"
 #include "host/symbols/cfi.h"
 #include "host/symbols/elf.h"
+#include "host/symbols/frame_rule.h"
 
 #define MAX_CODE_SPAN GIB
 
@@ -12,6 +13,11 @@ struct builder {
     GHashTable *numbers; /* a rule's bytes to its index */
     GArray *rules, *starts, *rule_of;
     uint64_t base, size;
+
+    struct binary *binary;
+    struct rule_source *source;
+    const struct symbol *function; /* the last that had no call-frame information */
+    struct unwind_rule *inferred;  /* for that one, or NULL */
 };
 
 static uint16_t number_rule(struct builder *b, const struct unwind_rule *rule)
@@ -40,7 +46,21 @@ static void add_row(struct builder *b, uint64_t offset, struct unwind_rule rule)
     g_array_append_val(b->rule_of, number);
 }
 
-static void add_segment(struct builder *b, struct rule_source *source, const GElf_Phdr *segment)
+/* Assembly is often written with no call-frame information, and with no frame pointer either. */
+static struct unwind_rule best_rule_at(struct builder *b, uint64_t address, uint64_t *end)
+{
+    const struct unwind_rule rule = rule_at(b->source, address, end);
+    const struct symbol *function =
+        rule.kind == UNWIND_NO_ROW ? symbol_at(b->binary, address) : NULL;
+
+    if (function && function != b->function) {
+        g_free(b->inferred);
+        b->inferred = unwind_rules_inferred(b->binary, b->function = function);
+    }
+    return function && b->inferred ? b->inferred[address - function->start] : rule;
+}
+
+static void add_segment(struct builder *b, const GElf_Phdr *segment)
 {
     const struct unwind_rule none = {.kind = UNWIND_NO_ROW};
 
@@ -52,7 +72,7 @@ static void add_segment(struct builder *b, struct rule_source *source, const GEl
     if (segment->p_offset > b->base + b->size)
         add_row(b, b->base + b->size, none);
     for (uint64_t at = 0, end; at < segment->p_filesz; at = max_u64(end - segment->p_vaddr, at + 1))
-        add_row(b, segment->p_offset + at, rule_at(source, segment->p_vaddr + at, &end));
+        add_row(b, segment->p_offset + at, best_rule_at(b, segment->p_vaddr + at, &end));
     b->size = segment->p_offset + segment->p_filesz - b->base;
 }
 
@@ -84,25 +104,28 @@ static GBytes *serialise(struct builder *b)
     return g_byte_array_free_to_bytes(out);
 }
 
-static GBytes *compile(Elf *elf)
+static GBytes *compile(struct binary *binary)
 {
+    Elf *elf = binary->elf;
     g_autoptr(GHashTable) numbers =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GArray) rules = g_array_new(FALSE, FALSE, sizeof(struct unwind_rule));
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) rule_of = g_array_new(FALSE, FALSE, sizeof(uint16_t));
     struct builder b = {.numbers = numbers, .rules = rules, .starts = starts, .rule_of = rule_of};
-    struct rule_source *source = rule_source_new(elf, NULL);
     size_t file_size = 0;
     GElf_Phdr segment;
 
+    b.binary = binary;
+    b.source = rule_source_new(elf, binary_debug(binary));
     elf_rawfile(elf, &file_size);
     number_rule(&b, &(struct unwind_rule){.kind = UNWIND_UNKNOWN});
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz &&
             segment.p_offset <= file_size && segment.p_filesz <= file_size - segment.p_offset)
-            add_segment(&b, source, &segment);
-    rule_source_free(source);
+            add_segment(&b, &segment);
+    rule_source_free(b.source);
+    g_free(b.inferred);
     if (!b.size)
         return NULL;
     add_row(&b, b.base + b.size, (struct unwind_rule){.kind = UNWIND_NO_ROW});
@@ -149,8 +172,15 @@ GBytes *unwind_table_for(const char *elf_path)
         id ? g_build_filename(cache_folder(), "unwind-" NMIPROF_VERSION, id, NULL) : NULL;
     GBytes *table = path ? read_cached(path) : NULL;
 
-    if (!table && (table = compile(elf)) && path)
-        write_cached(path, table);
     elf_end(elf);
+    if (table)
+        return table;
+
+    static const struct binary_search nowhere_else;
+    struct binary *binary = binary_new(&nowhere_else, elf_path, id, false);
+
+    if (binary_elf(binary) && (table = compile(binary)) && path)
+        write_cached(path, table);
+    binary_free(binary);
     return table;
 }

@@ -81,6 +81,8 @@ static void print_backtrace(struct follow *f, const struct run *run)
     const GArray *all = run->backtraces;
 
     flush_output(f);
+    if (f->errors[STDOUT_FILENO] == EPIPE) /* the run was stopped because its reader had enough */
+        return;
     announce(f);
     if (f->profile && f->profile->run != run)
         g_clear_pointer(&f->profile, profile_free);

@@ -69,10 +69,13 @@ static void add_code(const struct region *r, const char *path)
     struct process *process = this_process();
     struct node *node = r->node;
 
-    if (node && node->packed_table.size && !unwind_table_open(&node->table, node->packed_table))
-        log_notice("the unwind table of %s is damaged", path);
-    if (node)
+    if (node && node->packed_table.size) {
+        sampler_hold(); /* checking a table is our work, and not the program's */
+        if (!unwind_table_open(&node->table, node->packed_table))
+            log_notice("the unwind table of %s is damaged", path);
+        sampler_release();
         node->packed_table.size = 0;
+    }
     if (!code_map_add(process->code, r->start, r->end - r->start, r->offset,
                       node && node->table.size ? &node->table : NULL) &&
         !process->code_full) {

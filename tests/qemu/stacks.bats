@@ -146,5 +146,5 @@ reaches_entry() {
     [[ $(uname -m) == x86_64 ]] || skip "the 32-bit libraries are for x86-64 hosts"
     gcc -m32 -static -O2 -fomit-frame-pointer "$WORKLOADS/shapes.c" -o shapes
     nmiprof record --deterministic -c 10007 --call-graph cfi -- ./shapes 30000
-    between "$(info .complete_stacks)" 0.99 1
+    between "$(info .complete_stacks)" 0.999 1
 }

@@ -64,7 +64,7 @@ SCENE reader(void)
 static void *work(void *name)
 {
     prctl(PR_SET_NAME, name);
-    SPIN(2000000);
+    SPIN(50000000); /* long enough for a tick, however busy the host */
     return NULL;
 }
 

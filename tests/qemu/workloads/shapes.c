@@ -102,6 +102,16 @@ KEEP void x_both(long a, long b, long c, long d, long e, long f, long g)
     USE(a + b + c + d + e + f + g);
 }
 
+/* Assembly with no call-frame information. */
+void x_assembly(void);
+__asm__(".pushsection .text; .globl x_assembly; .type x_assembly, @function; x_assembly:"
+#ifdef __x86_64__
+        "push %rbx; push %rax; xor %ebx, %ebx; pop %rax; pop %rbx; ret;"
+#else
+        "push %ebx; push %eax; xor %ebx, %ebx; pop %eax; pop %ebx; ret;"
+#endif
+        ".size x_assembly, . - x_assembly; .popsection");
+
 /* Through the PLT, into the C library's assembly. */
 KEEP void x_libc(long n)
 {
@@ -123,6 +133,7 @@ KEEP void x(long n)
     x_large();
     x_aligned();
     x_both(n, 2, 3, 4, 5, 6, n);
+    x_assembly();
     x_libc(n);
     USE(n);
 }
