@@ -26,6 +26,7 @@ run test test-pmu lint fuzz soak bench deb:
 	@scripts/setup run $(GROUPS_$@)
 	@$(MAKE) -j$$(nproc) $@-ready
 
+GROUPS_run      := demo
 GROUPS_test     := test iso deb
 GROUPS_test-pmu := test
 GROUPS_lint     := test lint

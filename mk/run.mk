@@ -1,14 +1,14 @@
-# make run: profiles the system's xz, a real Linux program, or on a host that is not x86-64 the
-# stock image's example.
+# make run: profiles Debian's sqlite3 as it is. A host that is not x86-64 has no such program, and
+# gets the stock image's example.
 
 ifeq ($(shell uname -m),x86_64)
-RUN_WORK := --call-graph cfi -- xz -c build/nmiprof
+RUN_WORK := --call-graph cfi --stdin examples/words.sql -- sqlite3
 endif
 
 .PHONY: run-ready
 run-ready: all
-	@mkdir -p build/run
-	build/nmiprof record -o build/run/nmiprof.log $(RUN_WORK) >build/run/output
-	build/nmiprof report -i build/run/nmiprof.log | sed 20q
-	build/nmiprof export -i build/run/nmiprof.log --format flamegraph -o build/run/flamegraph.svg
-	@echo "The flame graph is build/run/flamegraph.svg"
+	build/nmiprof record -o build/example.log $(RUN_WORK)
+	build/nmiprof report -i build/example.log --percent-limit 1.5
+	build/nmiprof export -i build/example.log --format flamegraph -o build/flamegraph.svg
+	build/nmiprof export -i build/example.log --format flamegraph -o build/flamegraph.html
+	@echo "Open build/flamegraph.html in a browser, or build/flamegraph.svg."
