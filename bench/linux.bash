@@ -38,9 +38,10 @@ INIT
 }
 
 # on_linux 'SHELL COMMANDS' QEMU [ARGUMENT...]: prints the guest's console.
+# With fixed addresses, a program that hashes them does the same work on every run.
 on_linux() {
     timeout 1800 "${@:2}" -accel tcg -m 512M -bios qboot.rom -nodefaults -nic none -display none \
         -no-reboot -serial stdio -kernel vmlinux -initrd initramfs \
-        -append "console=ttyS0 quiet mitigations=off nmi_watchdog=0 panic=-1 -- \"$1\"" </dev/null |
+        -append "console=ttyS0 quiet mitigations=off norandmaps nmi_watchdog=0 panic=-1 -- \"$1\"" </dev/null |
         tr -d '\r'
 }
