@@ -285,7 +285,7 @@ struct vm_outcome vm_run(const struct vm *vm, const struct boot *boot,
 
     if (outcome.spoke || !vm->may_fall_back || outcome.timed_out || outcome.signal)
         return outcome;
-    note("using TCG, because with KVM %s", outcome.how);
+    note("using TCG, because KVM failed (%s)", outcome.how);
     emulated.kvm = emulated.may_fall_back = false;
     return run_once(&emulated, boot, listener);
 }

@@ -162,6 +162,23 @@ has_ended() {
     refuses 125 "KVM could not run the guest" --accel kvm --qemu ./qemu
 }
 
+@test "if KVM was our own choice, TCG stands in for it, in words" {
+    [[ -w /dev/kvm ]] && unshare -m true 2>/dev/null || skip "it takes /dev/kvm, and a mount namespace"
+    echo "flags : fpu vmx sse" >cpuinfo
+    cat >qemu <<'SCRIPT'
+#!/bin/sh
+[ "$1" = -enable-kvm ] || exec qemu-system-x86_64 "$@"
+echo "KVM internal error. Suberror: 1" >&2
+exec sleep 100
+SCRIPT
+    chmod +x qemu
+    # shellcheck disable=SC2016 # the inner shell expands it
+    run -3 timeout 100 unshare -m sh -c 'mount --bind cpuinfo /proc/cpuinfo && exec "$@"' - \
+        "$NMIPROF" record --qemu ./qemu --kernel "$SCENES"
+    contains "$output" "using TCG, because"
+    every_sample_is_accounted_for
+}
+
 @test "a terminal gets a progress line, and a pipe does not" {
     script -qec "$(printf '%q ' "$NMIPROF" record --kernel "$SCENES" -- busy 1200)" /dev/null >screen
     contains "$(cat screen)" "samples so far"

@@ -107,6 +107,13 @@ setup_file() {
     equal "$(info .stray_nmis)" 0 # though CPU 0 took ticks meanwhile
 }
 
+@test "stray NMIs are counted, and are neither samples nor fatal" {
+    scene "--deterministic --cpu max,-x2apic" strays
+    between "$(info .stray_nmis)" 998 1001 # one may coincide with a tick
+    between "$(info .samples)" 18 26
+    every_sample_is_accounted_for
+}
+
 @test "a workload with its own IDT, CR3, GS and stack is sampled, and drained" {
     scene "--deterministic --buffer 4K -F 20000" liberties
     equal "$(info .lost)" 0

@@ -48,6 +48,14 @@ on() {
     done
 }
 
+@test "stray NMIs beside a PMU are counted, and sampling goes on" {
+    for pmu in intel-v2 amd-core; do
+        on "$pmu" -c 100000 --kernel "$SCENES" -- strays
+        between "$(info .stray_nmis)" 990 1001 # one may coincide with a PMI
+        between "$(share ';wanted(;|$)')" 95 100
+    done
+}
+
 @test "a period shorter than the handler is throttled, and the workload ends" {
     for pmu in intel-v2 amd-core; do
         run -0 on "$pmu" -e instructions -c 2 --buffer 64M --kernel "$SHARES" -- 5

@@ -194,6 +194,17 @@ static void liberties(void)
                      : "a"(stack + 2048), "c"(on_own_stack));
 }
 
+/* Sends itself 1,000 NMIs, through the xAPIC's ICR. */
+static void strays(void)
+{
+    volatile uint32_t *icr = (volatile uint32_t *)(NMIPROF_DIRECT_MAP + 0xfee00300);
+
+    for (int i = 0; i < 1000; i++)
+        *icr = 0x4400;
+    wanted();
+    never = 0;
+}
+
 static void exhaust(void)
 {
     static void *volatile blocks[8192];
@@ -216,7 +227,7 @@ int main(int argc, char **argv)
     } scenes[] = {SCENE(echo),         SCENE(every_byte), SCENE(each_cpu), SCENE(count_cpus),
                   SCENE(region),       SCENE(busy),       SCENE(hang),     SCENE(chatter),
                   SCENE(fault),        SCENE(deep),       SCENE(divide),   SCENE(panic),
-                  SCENE(triple_fault), SCENE(liberties),  SCENE(exhaust)};
+                  SCENE(triple_fault), SCENE(liberties),  SCENE(exhaust),  SCENE(strays)};
 
     arguments = argv + 2;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
