@@ -2,6 +2,7 @@
  * builds objects, sorts them, matches patterns and collects garbage. script ROUNDS */
 #include <duktape.h>
 #include <inttypes.h>
+#include <sys/time.h>
 
 static const char program[] =
     "var rows = [], seed = 1;"
@@ -12,6 +13,14 @@ static const char program[] =
     "rows = JSON.parse(JSON.stringify(rows));"
     "rows.sort(function (a, b) { return a.name < b.name ? -1 : a.name > b.name ? 1 : 0; });"
     "rows.map(function (r) { return r.name.replace(/[aeiou]+/g, '_'); }).join().length";
+
+/* The engine seeds its sort's pivots from the clock, and every run must do the same work. */
+int gettimeofday(struct timeval *restrict now, void *restrict zone)
+{
+    (void)zone;
+    *now = (struct timeval){0};
+    return 0;
+}
 
 int main(int argc, char **argv)
 {

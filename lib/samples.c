@@ -278,7 +278,8 @@ uint32_t samples_next(struct samples_decoder *d)
 
     const unsigned tag = *w->at++;
 
-    take_changes(d, tag);
+    if (tag >= TAG_TASK || s->last.throttled || s->last.extra_kind || s->last.extra_count)
+        take_changes(d, tag);
     s->last.weight = (tag >> TAG_WEIGHT_SHIFT & 3) + 1;
     s->last.time += wire_take(w);
 

@@ -13,6 +13,13 @@ struct lane {
     guint chunk;
     uint32_t hashed;
     struct fingerprint nodes[SAMPLES_MAX_NODES];
+
+    /* A node's last tally, which holds until the record or the context changes. */
+    uint64_t epoch;
+    struct {
+        struct tally *tally;
+        uint64_t epoch;
+    } tallies[SAMPLES_MAX_NODES];
 };
 
 /* One step of a Feistel network: for a given word, no two fingerprints become the same. */
@@ -32,9 +39,6 @@ static struct fingerprint fingerprint_of(struct lane *lane)
     const struct sample_cursor *c = lane->cursor;
     const struct samples_state *state = &c->decoder.state;
 
-    if (lane->chunk != c->opened)
-        lane->hashed = 1;
-    lane->chunk = c->opened;
     for (uint32_t n = lane->hashed; n < state->nodes; n++)
         lane->nodes[n] = mix(lane->nodes[state->node_parent[n]], state->node_word[n]);
     lane->hashed = state->nodes;
@@ -75,6 +79,7 @@ static void update_context(struct profile *p, struct lane *lane, const struct sa
 
     if (fresh)
         context->id = p->contexts.items->len - 1;
+    lane->epoch++;
     lane->context = context;
     lane->changes = p->tasks.changes;
     lane->layout = tasks_layout(&p->tasks, s->pid);
@@ -90,6 +95,11 @@ static void visit_sample(struct profile *p, struct lane *lane, const struct visi
         tasks_forget(&p->tasks, s->time);
     if (!event_is_selected(p, s->event))
         return;
+    if (lane->chunk != lane->cursor->opened || !lane->hashed) {
+        lane->chunk = lane->cursor->opened;
+        lane->hashed = 1;
+        lane->epoch++;
+    }
     update_context(p, lane, s);
 
     const struct visit v = {s, lane->context, s->period * s->weight, lane->cursor, lane};
@@ -138,15 +148,27 @@ void profile_walk(struct profile *p, const struct visitor *visitor)
     }
 }
 
-static void tally_sample(void *profile, const struct visit *v)
+static struct tally *find_tally(struct profile *p, const struct visit *v)
 {
-    struct profile *p = profile;
     const struct tally key = {.context = v->context, .words = fingerprint_of(v->lane)};
     struct tally *tally = pool_get(&p->tallies, &key, NULL);
 
-    if (!tally->samples++)
+    if (!tally->samples)
         tally->stack = visit_stack(p, v);
-    tally->count += v->count;
+    return tally;
+}
+
+static void tally_sample(void *profile, const struct visit *v)
+{
+    struct lane *lane = v->lane;
+    const uint32_t node = v->cursor->node;
+
+    if (lane->tallies[node].epoch != lane->epoch) {
+        lane->tallies[node].tally = find_tally(profile, v);
+        lane->tallies[node].epoch = lane->epoch;
+    }
+    lane->tallies[node].tally->samples++;
+    lane->tallies[node].tally->count += v->count;
 }
 
 const GPtrArray *profile_tallies(struct profile *p)
