@@ -216,7 +216,7 @@ void samples_open(struct samples_decoder *d, struct bytes body, struct samples_h
 }
 
 /* Reads a number below `limit`. Anything else fails the record, and reads as 0. */
-static uint32_t take_below(struct wire *w, uint64_t limit)
+static inline uint32_t take_below(struct wire *w, uint64_t limit)
 {
     const uint64_t value = wire_take(w);
 
@@ -224,7 +224,7 @@ static uint32_t take_below(struct wire *w, uint64_t limit)
     return value < limit ? (uint32_t)value : 0;
 }
 
-static uint64_t take_word(struct samples_decoder *d, uint32_t parent)
+static __attribute__((noinline)) uint64_t take_word(struct samples_decoder *d, uint32_t parent)
 {
     struct samples_state *s = &d->state;
     const uint64_t code = wire_take(&d->wire), value = code >> 1;
@@ -242,7 +242,7 @@ static uint64_t take_word(struct samples_decoder *d, uint32_t parent)
     return 0;
 }
 
-static void take_changes(struct samples_decoder *d, unsigned tag)
+static __attribute__((noinline)) void take_changes(struct samples_decoder *d, unsigned tag)
 {
     struct wire *w = &d->wire;
     struct sample *s = &d->state.last;

@@ -25,10 +25,15 @@ void wire_bytes(struct wire *w, struct bytes *value);
 
 uint64_t wire_take_long(struct wire *w);
 
-/* Reads a number that must be there. Most are one byte. */
+/* Reads a number that must be there. Most are one byte or two. */
 static inline uint64_t wire_take(struct wire *w)
 {
-    return w->at < w->end && *w->at < 0x80 ? *w->at++ : wire_take_long(w);
+    const uint8_t *at = w->at;
+
+    if (w->end - at < 2 || (at[0] & at[1]) >= 0x80)
+        return wire_take_long(w);
+    w->at += 1 + (at[0] >> 7);
+    return at[0] < 0x80 ? at[0] : (at[0] & 0x7fu) | (uint64_t)at[1] << 7;
 }
 
 /* Writes at most VARINT_MAX bytes, unchecked, and returns their end. */

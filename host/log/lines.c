@@ -165,7 +165,11 @@ static struct cursor without_controls(GString *clean, struct cursor c)
 
 static const char *find_marker(const char *at, const char *end)
 {
-    return memmem(at, (size_t)(end - at), LINE_MARKER, MARKER_SIZE) ?: end;
+    /* Its first character is rare, and finding that is quicker than memmem(). */
+    for (; (at = memchr(at, LINE_MARKER[0], (size_t)(end - at))); at++)
+        if ((size_t)(end - at) >= MARKER_SIZE && memcmp(at, LINE_MARKER, MARKER_SIZE) == 0)
+            return at;
+    return end;
 }
 
 static void take_line(struct line_reader *r, struct cursor c)
