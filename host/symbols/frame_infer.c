@@ -71,7 +71,7 @@ static bool falls_through(const struct instruction *i)
  * Sets `*returns` if a path ends in a RET with the stack as it began. g_free() it. */
 static struct state *follow_paths(struct binary *b, const struct symbol *f, bool *returns)
 {
-    g_autofree struct state *seen = g_new0(struct state, f->size);
+    struct state *seen = g_new0(struct state, f->size);
     g_autoptr(GArray) paths = g_array_new(false, false, sizeof(struct state));
     struct state s = {.address = f->start, .rbp = RBP_CALLERS};
     struct instruction i;
@@ -86,9 +86,10 @@ static struct state *follow_paths(struct binary *b, const struct symbol *f, bool
         if (at >= f->size || !decode_at(b, s.address, &i))
             continue;
         if (seen[at].address == s.address) {
-            if (seen[at].rbp != s.rbp || (s.rbp != RBP_OWN && seen[at].depth != s.depth))
-                return NULL;
-            continue;
+            if (seen[at].rbp == s.rbp && (s.rbp == RBP_OWN || seen[at].depth == s.depth))
+                continue;
+            g_free(seen);
+            return NULL;
         }
         /* A jump may land inside an instruction, as past a LOCK prefix. */
         for (uint64_t byte = at; byte < min_u64(at + i.info.length, f->size); byte++)
@@ -102,7 +103,7 @@ static struct state *follow_paths(struct binary *b, const struct symbol *f, bool
         if (s.address && i.info.mnemonic != ZYDIS_MNEMONIC_CALL)
             g_array_append_val(paths, s);
     }
-    return g_steal_pointer(&seen);
+    return seen;
 }
 
 /* Local labels and the cold parts of functions are jumped to, with the stack in any state. */
@@ -123,9 +124,10 @@ struct frame_rule frame_rule_inferred(struct binary *b, uint64_t address, bool i
         rule.rbp = RBP_CALLERS;
     } else if (is_entry_point(function)) {
         bool returns;
-        g_autofree struct state *states = follow_paths(b, function, &returns);
+        struct state *states = follow_paths(b, function, &returns);
         const struct state s = states ? states[address - function->start] : (struct state){0};
 
+        g_free(states);
         rule.rbp = s.rbp;
         rule.hint = s.rbp == RBP_UNKNOWN ? NO_HINT : stack_hint_at(s.depth, binary_word_size(b));
     }
@@ -151,15 +153,12 @@ static struct unwind_rule rule_of_state(const struct state *s, int64_t word)
 struct unwind_rule *unwind_rules_inferred(struct binary *b, const struct symbol *function)
 {
     bool returns = false;
-    g_autofree struct state *states =
-        is_entry_point(function) ? follow_paths(b, function, &returns) : NULL;
+    struct state *states = is_entry_point(function) ? follow_paths(b, function, &returns) : NULL;
+    struct unwind_rule *rules =
+        states && returns ? g_new(struct unwind_rule, function->size) : NULL;
 
-    if (!states || !returns)
-        return NULL;
-
-    struct unwind_rule *rules = g_new(struct unwind_rule, function->size);
-
-    for (uint64_t at = 0; at < function->size; at++)
+    for (uint64_t at = 0; rules && at < function->size; at++)
         rules[at] = rule_of_state(&states[at], binary_word_size(b));
+    g_free(states);
     return rules;
 }
