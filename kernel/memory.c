@@ -178,7 +178,7 @@ const char *memory_init(const struct boot_info *boot)
                 low_page = low;
         }
     }
-    if (!overlaps_ram(boot, image_end - 1, image_end) ||
+    if (!overlaps_ram(boot, image_end - 1, BOOT_MAP_END) ||
         (boot->module.end && !overlaps_ram(boot, boot->module.end - 1, boot->module.end)) ||
         !complete_direct_map(boot, align_up(ram_end, GIB)))
         return "there is too little memory for the image and its files";

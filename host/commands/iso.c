@@ -11,9 +11,6 @@
 
 #define PACKAGES "grub-common, grub-pc-bin, grub-efi-amd64-bin, xorriso and mtools"
 
-/* Where OVMF's own memory begins. The image cannot be loaded across it. */
-#define OVMF_RESERVED (8 * MIB)
-
 static struct {
     char *output, *multiboot, *uart, *baud, *timeout;
     gboolean selftest;
@@ -115,7 +112,7 @@ static void run_grub(char *output)
 }
 
 /* grub-mkrescue leaves out, without a word, a platform whose files are not installed. */
-static void warn_of_limits(const struct boot *boot)
+static void check_platforms(void)
 {
     const bool bios = access("/usr/lib/grub/i386-pc", F_OK) == 0;
     const bool uefi = access("/usr/lib/grub/x86_64-efi", F_OK) == 0;
@@ -125,9 +122,6 @@ static void warn_of_limits(const struct boot *boot)
     if (!bios || !uefi)
         warning("the image will not boot under %s; install %s", bios ? "UEFI" : "a BIOS",
                 bios ? "grub-efi-amd64-bin" : "grub-pc-bin");
-    if (boot->image_end > OVMF_RESERVED)
-        warning("the workload's static data reach past 8 MiB, which OVMF keeps for itself; "
-                "under that firmware, use malloc()");
 }
 
 int cmd_iso(int argc, char **argv)
@@ -147,7 +141,7 @@ int cmd_iso(int argc, char **argv)
     if (flags.selftest)
         boot_option(boot, "--selftest", "selftest", NULL);
     refuse_to_overwrite(flags.output, boot->image);
-    warn_of_limits(boot);
+    check_platforms();
     stage_all(boot);
 
     struct outfile *out = outfile_open(flags.output);

@@ -45,6 +45,14 @@ boots_everywhere() {
     run -1 grep @nmi nmiprof.log
 }
 
+@test "an image that reaches into the memory that OVMF keeps at 8 MiB" {
+    echo 'volatile char data[4800000]; int main(void) { return 7 + data[4799999]; }' >large.c
+    nmiprof cc large.c -o large.elf
+    nmiprof iso -o my.iso --kernel large.elf
+    bare -m 256 -cdrom my.iso "${OVMF[@]}"
+    equal "$(info .status)" 7
+}
+
 @test "the self-test" {
     nmiprof iso --selftest -o my.iso
     run -155 bare -cdrom my.iso -device isa-debug-exit,iobase=0xf4 # 77: stock TCG has no PMU
