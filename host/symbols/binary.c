@@ -7,6 +7,7 @@
 #include "host/symbols/cache.h"
 #include "host/symbols/cfi.h"
 #include "host/util/error.h"
+#include "host/util/installed.h"
 #include "host/util/text.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -76,13 +77,12 @@ static GPtrArray *places_of_file(const struct binary *b)
     add_place(places, s->symfs, base_name(b->path));
     add_place(places, "", b->path);
     if (b->build_id) {
-        g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
-        g_autofree char *folder = command ? g_path_get_dirname(command) : NULL;
+        char *stock = installed_path(STOCK_IMAGE);
 
         g_ptr_array_add(places, cache_path(b->build_id));
         add_place(places, s->nearby, base_name(b->path));
-        add_place(places, folder, STOCK_IMAGE);
-        add_place(places, folder, "../lib/nmiprof/" STOCK_IMAGE);
+        if (stock)
+            g_ptr_array_add(places, stock);
     }
     return places;
 }
