@@ -14,6 +14,9 @@
 #define GIB             (KIB * MIB)
 #define NS_PER_SECOND   UINT64_C(1000000000)
 
+/* 2^64 over the golden ratio, for hashing. */
+#define GOLDEN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
 #define LIKELY(condition)   __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -24,7 +24,6 @@ enum {
 };
 
 #define SAMPLE_MAX_SIZE ((STACK_MAX_WORDS + SAMPLE_MAX_EXTRA + 16) * (VARINT_MAX + 1))
-#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 
 _Static_assert(SAMPLES_MAX_NODES <= UINT16_MAX, "nodes are named by 16 bits");
 
@@ -64,7 +63,7 @@ static uint64_t last_address(const struct samples_state *s, uint32_t node)
 
 static size_t hash(uint64_t key)
 {
-    return key * HASH_MULTIPLIER >> (64 - SAMPLES_HASH_BITS);
+    return key * GOLDEN_MULTIPLIER >> (64 - SAMPLES_HASH_BITS);
 }
 
 static uint16_t *node_slot(struct samples_encoder *e, uint32_t parent, uint64_t word)

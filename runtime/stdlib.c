@@ -149,13 +149,11 @@ void *bsearch(const void *key, const void *base, size_t count, size_t size,
     return NULL;
 }
 
-#define RANDOM_SEED UINT64_C(0x9e3779b97f4a7c15)
-
-static _Thread_local uint64_t random_state = RANDOM_SEED;
+static _Thread_local uint64_t random_state = GOLDEN_MULTIPLIER;
 
 void srand(unsigned seed)
 {
-    random_state = RANDOM_SEED * (2 * (uint64_t)seed + 1) ^ RANDOM_SEED << 1;
+    random_state = GOLDEN_MULTIPLIER * (2 * (uint64_t)seed + 1) ^ GOLDEN_MULTIPLIER << 1;
 }
 
 int rand(void)

@@ -6,8 +6,6 @@
 
 #include "lib/base.h"
 
-#define GOLDEN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
-
 #define POOL_LIMIT (1u << 26) /* items; more is fatal */
 
 struct pool {

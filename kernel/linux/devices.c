@@ -13,7 +13,7 @@ static uint64_t random_state;
 
 void random_seed(uint64_t seed)
 {
-    random_state = seed * UINT64_C(0x9e3779b97f4a7c15) | 1;
+    random_state = seed * GOLDEN_MULTIPLIER | 1;
 }
 
 void random_fill(void *to, uint64_t size)

@@ -211,8 +211,7 @@ const char *exec_job(const struct initrd *initrd, uint64_t aslr)
     struct space *space = &process->space;
     struct loaded program, interpreter = {0};
     const char *failure = open_program(initrd_string(initrd, process->job->program), &program);
-    uint64_t state =
-        aslr ? (aslr * MAX_PROCESSES + process->pid) * UINT64_C(0x9e3779b97f4a7c15) : 0;
+    uint64_t state = aslr ? (aslr * MAX_PROCESSES + process->pid) * GOLDEN_MULTIPLIER : 0;
 
     if (failure)
         return failure;
