@@ -106,8 +106,15 @@ reaches_entry() {
     nmiprof record --deterministic -e cpu-clock:u -F 20000 --call-graph cfi -- "$@" >output
     between "$(info .samples)" 2000 1000000
     between "$(info .complete_stacks)" 0.995 1
-    # Each program's entry, the dynamic linker's, and a thread's: there are few roots.
-    between "$(nmiprof export --format folded | cut -d';' -f1 | cut -d' ' -f1 | sort -u | wc -l)" 1 6
+    # The same from the stacks themselves. Three roots are true: the program's entry, the dynamic
+    # linker's and a thread's. Any number of others may share the rest, as cuts in longjmp do.
+    nmiprof export --format folded | awk '
+        { split($1, frames, ";"); count[frames[1]] += $NF }
+        END { for (root in count) print count[root], root }' | sort -rn >roots
+    between "$(awk 'NR <= 3 { top += $1 } { all += $1 } END { print top / all }' roots)" 0.995 1
+    local entry
+    entry=$(readelf -h "$(command -v "$1")" | awk '/Entry point/ { print $NF }')
+    grep -qE " (_start|[^ ]+\+$entry)\$" roots || fail "no stack starts at $entry: $(<roots)"
 }
 
 @test "cfi: Debian's xz, with threads" {
