@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/util/error.h"
 
@@ -43,33 +44,43 @@ double option_percent(const char *option, const char *text)
     return value;
 }
 
-/* The option with that long name, or if `name` is NULL with that letter, if it takes a value. */
-static const GOptionEntry *valued_option(const struct usage *usage, const char *name, char letter)
+/* The option with that long name, or if `name` is NULL with that letter; or NULL. */
+static const GOptionEntry *find_option(const struct usage *usage, const char *name, char letter)
 {
     for (size_t i = 0; i < OPTION_TABLES; i++)
         for (const GOptionEntry *e = usage->tables[i]; e && e->long_name; e++)
             if (name ? !strcmp(name, e->long_name) : letter == e->short_name)
-                return e->arg == G_OPTION_ARG_NONE || e->flags & G_OPTION_FLAG_NO_ARG ? NULL : e;
+                return e;
     return NULL;
 }
 
+static bool takes_value(const GOptionEntry *e)
+{
+    return e->arg != G_OPTION_ARG_NONE && !(e->flags & G_OPTION_FLAG_NO_ARG);
+}
+
 /* Moves the option at `words[0]` to `options`, its value joined on so that GOption cannot take
- * that for anything else. Returns how many words it was. */
+ * that for anything else. Letters without values may come first, as in -gs dso. Returns how many
+ * words it was. */
 static int take_option(const struct usage *usage, char **words, GPtrArray *options)
 {
-    const char *word = words[0];
-    const bool is_long = word[1] == '-';
-    const GOptionEntry *e = valued_option(usage, is_long ? word + 2 : NULL, word[1]);
-    const bool attached = !is_long && word[2];
+    const char *word = words[0], *letter = word + 1;
+    const bool is_long = *letter == '-';
+    const GOptionEntry *e = find_option(usage, is_long ? word + 2 : NULL, *letter);
 
-    if (!e) {
-        g_ptr_array_add(options, g_strdup(word));
+    for (; !is_long && e && !takes_value(e) && letter[1]; e = find_option(usage, NULL, *++letter))
+        g_ptr_array_add(options, g_strdup_printf("-%c", *letter));
+    if (!e || !takes_value(e)) {
+        g_ptr_array_add(options, g_strconcat("-", letter, NULL));
         return 1;
     }
+
+    const bool attached = !is_long && letter[1];
+
     if (!attached && !words[1])
         usage_error("%s needs a value", word);
     g_ptr_array_add(options,
-                    g_strdup_printf("--%s=%s", e->long_name, attached ? word + 2 : words[1]));
+                    g_strdup_printf("--%s=%s", e->long_name, attached ? letter + 1 : words[1]));
     return attached ? 1 : 2;
 }
 
@@ -117,6 +128,9 @@ char **parse_options(const struct usage *usage, int argc, char **argv)
     if (count < usage->min_operands)
         usage_error("expected %s", usage->operands);
     if (usage->max_operands != ANY_NUMBER && count > usage->max_operands)
-        usage_error("unexpected argument '%s'", operands[usage->max_operands]);
+        usage_error("unexpected argument '%s'%s", operands[usage->max_operands],
+                    find_option(usage, "input", 0) && !access(operands[usage->max_operands], F_OK)
+                        ? "; name a log with -i"
+                        : "");
     return operands;
 }
