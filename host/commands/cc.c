@@ -90,7 +90,7 @@ static int link_image(GStrvBuilder *command, char **arguments)
     const char *output = add_all_but_output(command, arguments);
     struct outfile *out = outfile_open(output);
 
-    g_strv_builder_add_many(command, "-lgcc", "-o", out->temporary ? out->temporary : output, NULL);
+    g_strv_builder_add_many(command, "-lgcc", "-o", out->temporary ?: out->path, NULL);
     if (run_compiler(command) != STATUS_OK)
         exit(STATUS_ERROR); /* the compiler has said why */
     outfile_commit(out);

@@ -4,12 +4,12 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glib/gstdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#include "host/util/scratch.h"
 
 #define BLOCK_SIZE       (128 * KIB)
 #define TAR_MAGIC        "ustar"
@@ -20,8 +20,6 @@ struct source {
     size_t filled; /* bytes of `block` that have been read ahead */
     uint8_t block[BLOCK_SIZE];
 };
-
-static GSList *temporary_folders;
 
 bool log_error(GError **error, const char *format, ...)
 {
@@ -64,27 +62,6 @@ static bool feed(struct input *in, uint8_t *text, size_t size, uint64_t *nuls)
     return in->feed(in->sink, text, kept) && *nuls < GIB / 4;
 }
 
-static void remove_folder(char *path)
-{
-    GDir *folder = g_dir_open(path, 0, NULL);
-
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *file = g_build_filename(path, name, NULL);
-
-        g_unlink(file);
-    }
-    g_clear_pointer(&folder, g_dir_close);
-    g_rmdir(path);
-    temporary_folders = g_slist_remove(temporary_folders, path);
-    g_free(path);
-}
-
-static void remove_all_folders(void)
-{
-    while (temporary_folders)
-        remove_folder(temporary_folders->data);
-}
-
 /* Only plain names are unpacked, so that an archive cannot write anywhere else. */
 static bool unpack(struct input *in, struct archive *tar, const char *name, GError **error)
 {
@@ -93,11 +70,13 @@ static bool unpack(struct input *in, struct archive *tar, const char *name, GErr
     if (!in->unpacked) {
         if (!(in->unpacked = g_dir_make_tmp("nmiprof-XXXXXX", error)))
             return false;
-        temporary_folders = g_slist_prepend(temporary_folders, in->unpacked);
-        atexit(remove_all_folders);
+        remove_at_exit(in->unpacked);
     }
 
     g_autofree char *path = g_build_filename(in->unpacked, name, NULL);
+
+    remove_at_exit(path);
+
     const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
     if (fd < 0)
@@ -144,11 +123,30 @@ static bool read_archive(struct input *in, struct source *s, GError **error)
     return going;
 }
 
+/* Files that are easily taken for logs. */
+static const char *foreign_kind(const struct source *s)
+{
+    static const char *const kinds[][2] = {
+        {"PK\3\4", "a zip file; unpack it first"},
+        {"\3757zXZ", "compressed with xz; pipe it through xzcat to -i -"},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through zstdcat to -i -"},
+        {"BZh9", "compressed with bzip2; pipe it through bzcat to -i -"},
+        {"PERFILE2", "a perf.data, which only perf reads"},
+        {"\177ELF", "a program; 'nmiprof record' makes a log of one"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (s->filled >= strlen(kinds[i][0]) && !memcmp(s->block, kinds[i][0], strlen(kinds[i][0])))
+            return kinds[i][1];
+    return NULL;
+}
+
 static bool read_source(struct input *in, struct source *s, GError **error)
 {
     uint64_t nuls = 0;
 
     s->filled = next_block(s);
+    in->foreign = foreign_kind(s);
     if (s->filled > TAR_MAGIC_OFFSET + sizeof TAR_MAGIC && memchr(s->block, 0, 100) &&
         !memcmp(s->block + TAR_MAGIC_OFFSET, TAR_MAGIC, strlen(TAR_MAGIC)))
         return read_archive(in, s, error);
@@ -178,9 +176,4 @@ bool input_read(struct input *in, const char *path, GError **error)
         good = log_error(error, "cannot read %s: %s", path, g_strerror(cause));
     in->truncated |= problem != Z_OK && problem != Z_ERRNO;
     return good;
-}
-
-void input_clear(struct input *in)
-{
-    g_clear_pointer(&in->unpacked, remove_folder);
 }

@@ -15,17 +15,15 @@ struct input {
     bool (*feed)(void *sink, const void *data, size_t size);
     void *sink;
 
-    uint64_t size;   /* of the text */
-    time_t modified; /* of a regular file, else 0 */
-    bool truncated;  /* the compressed stream ended too soon, or is damaged */
-    char *unpacked;  /* a temporary folder with an archive's binaries, or NULL */
+    uint64_t size;       /* of the text */
+    time_t modified;     /* of a regular file, else 0 */
+    bool truncated;      /* the compressed stream ended too soon, or is damaged */
+    const char *foreign; /* what it seems to be, if that is no log; or NULL */
+    char *unpacked;      /* a folder with an archive's binaries until exit, or NULL; g_free() it */
 };
 
 /* `path` may be "-". */
 bool input_read(struct input *in, const char *path, GError **error);
-
-/* Removes the temporary folder. So does exit(). */
-void input_clear(struct input *in);
 
 /* Sets `error` to a line for the user, and returns false. */
 bool log_error(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

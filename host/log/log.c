@@ -119,6 +119,9 @@ static bool check_not_empty(const struct reading *r, GError **error)
 
     if (log->runs->len)
         return true;
+    if (log->input.foreign)
+        return log_error(error, "%s holds no nmiprof records: it is %s", log->name,
+                         log->input.foreign);
     if (lines->newer_lines)
         return log_error(error,
                          "%s is in log format version %u, which is newer than this nmiprof's %d; "
@@ -162,7 +165,7 @@ struct log *log_read(const char *path, unsigned keep, GError **error)
 void log_free(struct log *log)
 {
     g_ptr_array_unref(log->runs);
-    input_clear(&log->input);
+    g_free(log->input.unpacked);
     spool_clear(&log->samples);
     spool_clear(&log->others);
     spool_clear(&log->text);

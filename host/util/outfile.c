@@ -3,39 +3,43 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/util/error.h"
+#include "host/util/scratch.h"
 
-static char *volatile unfinished;
+#define LINK_LIMIT 40 /* as Linux has */
 
-static void remove_unfinished(void)
+/* The descriptor that a path such as /dev/fd/1 stands for, or -1. */
+static int descriptor_named(const char *path)
 {
-    if (unfinished)
-        unlink(unfinished);
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    guint64 fd;
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (g_str_has_prefix(path, folders[i]) &&
+            g_ascii_string_to_unsigned(path + strlen(folders[i]), 10, 0, G_MAXINT, &fd, NULL))
+            return (int)fd;
+    return -1;
 }
 
-static void on_fatal_signal(int number)
+/* So that a symbolic link stays one, even if nothing is at its end yet. */
+static char *follow_links(const char *name)
 {
-    remove_unfinished();
-    raise(number);
-}
+    char *path = g_strdup(name);
 
-/* Signals that the caller handles or ignores are left to it. */
-static void arrange_cleanup(void)
-{
-    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGXFSZ};
-    const struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND};
-    struct sigaction old;
+    for (int links = 0; links < LINK_LIMIT && descriptor_named(path) < 0; links++) {
+        g_autofree char *target = g_file_read_link(path, NULL);
+        g_autofree char *folder = g_path_get_dirname(path);
 
-    atexit(remove_unfinished);
-    for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        if (!sigaction(fatal[i], NULL, &old) && old.sa_handler == SIG_DFL)
-            sigaction(fatal[i], &action, NULL);
+        if (!target)
+            break;
+        g_free(path);
+        path = g_build_filename(g_path_is_absolute(target) ? "" : folder, target, NULL);
+    }
+    return path;
 }
 
 /* `old` describes the file that is to be replaced, or is NULL. */
@@ -45,37 +49,40 @@ static FILE *open_temporary(struct outfile *out, const struct stat *old)
 
     if (old && access(out->path, W_OK))
         return NULL;
-    arrange_cleanup();
     out->temporary = g_build_filename(folder, ".nmiprof-XXXXXX", NULL);
 
     const int fd = g_mkstemp_full(out->temporary, O_RDWR | O_CLOEXEC, 0666);
 
     if (fd < 0)
         return NULL;
-    unfinished = out->temporary;
+    remove_at_exit(out->temporary);
     if (old)
         fchmod(fd, old->st_mode & 0777);
     return fdopen(fd, "w");
 }
 
-struct outfile *outfile_open(const char *path)
+static FILE *open_path(struct outfile *out)
+{
+    const int fd = descriptor_named(out->path);
+    struct stat old;
+
+    if (fd >= 0) /* the shell has opened it, perhaps to append */
+        return fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
+    if (stat(out->path, &old))
+        return errno == ENOENT && *out->path ? open_temporary(out, NULL) : NULL;
+    return S_ISREG(old.st_mode) ? open_temporary(out, &old) : fopen(out->path, "we");
+}
+
+struct outfile *outfile_open(const char *name)
 {
     struct outfile *out = g_new0(struct outfile, 1);
-    struct stat old;
-    const bool exists = !stat(path, &old);
+    const bool standard = !strcmp(name, "-");
 
-    if (!strcmp(path, "-")) {
-        out->path = g_strdup("standard output");
-        out->stream = stdout;
-    } else if (exists && !S_ISREG(old.st_mode)) {
-        out->path = g_strdup(path);
-        out->stream = fopen(path, "we");
-    } else {
-        out->path = realpath(path, NULL) ?: g_strdup(path); /* a symbolic link stays one */
-        out->stream = open_temporary(out, exists ? &old : NULL);
-    }
+    out->name = standard ? "standard output" : name;
+    out->path = follow_links(name);
+    out->stream = standard ? stdout : open_path(out);
     if (!out->stream)
-        die("cannot write %s: %s", path, g_strerror(errno));
+        die("cannot write %s: %s", name, g_strerror(errno));
     return out;
 }
 
@@ -84,8 +91,7 @@ void outfile_commit(struct outfile *out)
     if (fflush(out->stream) || ferror(out->stream) ||
         (out->stream != stdout && fclose(out->stream)) ||
         (out->temporary && rename(out->temporary, out->path)))
-        die("cannot write %s: %s", out->path, g_strerror(errno));
-    unfinished = NULL;
+        die("cannot write %s: %s", out->name, g_strerror(errno));
     g_free(out->temporary);
     g_free(out->path);
     g_free(out);

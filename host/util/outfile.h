@@ -1,7 +1,8 @@
 /* An output file that is written whole or not at all.
  *
  * The bytes go to a temporary file beside it, which takes its name on success, and which exit()
- * and fatal signals remove. "-" is stdout; a device or a pipe is written in place. */
+ * and fatal signals remove. "-" is stdout. A device, a pipe or an open descriptor such as
+ * /dev/stdout is written in place. */
 #pragma once
 
 #include <stdio.h>
@@ -10,12 +11,13 @@
 
 struct outfile {
     FILE *stream;
-    char *path;
-    char *temporary; /* the name to give a program that is to write the file; NULL if in place */
+    const char *name; /* for messages */
+    char *path;       /* at the end of any symbolic links */
+    char *temporary;  /* the name to give a program that is to write the file; NULL if in place */
 };
 
-/* Both die() on failure. Only one can be open at a time. */
-struct outfile *outfile_open(const char *path);
+/* Both die() on failure. `name` must last until the commit. */
+struct outfile *outfile_open(const char *name);
 void outfile_commit(struct outfile *out);
 
 /* Dies if `output` names the same file as `input`. Either may be "-". */

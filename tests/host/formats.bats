@@ -141,6 +141,16 @@ EOF
     cmp app "$APP"
 }
 
+@test "an output goes through a symbolic link, and onto an open descriptor" {
+    typical >nmiprof.log
+    mkdir folder
+    ln -s target folder/link
+    folded -o folder/link
+    equal "$(readlink folder/link) $(<folder/target)" "target $(folded)"
+    { echo before && folded -o /dev/stdout && echo after; } >out
+    diff out <(echo before && folded && echo after)
+}
+
 everything() {
     nmiprof report -g --children --sort sym,dso,srcline,cpu,tid,cgroup,mode -i "$1" 2>&1
 }
@@ -212,6 +222,7 @@ EOF
     rm app app.debug
     mkdir temporary
     TMPDIR=$PWD/temporary everything x.tar.gz | diff before -
+    TMPDIR=$PWD/temporary nmiprof script -i x.tar.gz | head -n 1 # far more than a pipe holds
     equal "$(ls temporary)" ""
     nmiprof export -i x.tar.gz -o perf.data
     equal "$(perf_rows dso)" "$(rows dso -i x.tar.gz)"

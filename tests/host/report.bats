@@ -12,6 +12,8 @@ load logs
     refuses 2 "unknown sort key 'size'" report --sort sym,size
     refuses 2 "-i needs a value" info -i
     refuses 2 "unexpected argument 'x'" report x
+    refuses 2 "name a log with -i" report "$APP"
+    refuses 2 "unknown sort key 'size'" report -gns size
     refuses 2 "expected OLD NEW" diff a
     refuses 2 "unknown format 'gif'" export --format gif
     refuses 2 "--run takes a number" report --run 0
@@ -22,8 +24,10 @@ load logs
     refuses 1 "cannot read gone: No such file" report -i gone
     refuses 1 "cannot read .: Is a directory" report -i .
     refuses 1 "/dev/null is empty" info -i /dev/null
-    refuses 1 "holds no nmiprof records" report -i "$APP"
-    mklog >failed <<<$'notice "no memory"\nboot 2' 
+    refuses 1 "holds no nmiprof records" report -i "$PROGRAMS/app.c"
+    refuses 1 "it is a program" report -i "$APP"
+    typical | xz | refuses 1 "compressed with xz" report -i -
+    mklog >failed <<<$'notice "no memory"\nboot 2'
     refuses 1 "before sampling began: no memory" report -i failed
 }
 
