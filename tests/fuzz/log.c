@@ -1,8 +1,11 @@
 /* libFuzzer target: the log reader, the profile model and every output.
  *
- * Checksums would stop nearly every mutation at the first stage. So an input is read twice: as the
- * text of a log, and as records (a length byte, then that many bytes) that are framed soundly. */
+ * Checksums would stop nearly every mutation at the first stage. So only an input that holds a
+ * marker is read as the text of a log. Any other is records (a length byte, then that many bytes),
+ * which are framed soundly. The input's size picks one output, since each costs more than reading.
+ */
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,55 +22,79 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void write_everything(struct profile *p, FILE *out)
+enum output {
+    SUMMARY,
+    REPORT,
+    SCRIPT,
+    FOLDED, /* from here on they need an event, */
+    SVG,
+    HTML,
+    PPROF,
+    PERF_DATA,
+    DIFF,
+    MERGE, /* and from here a run record */
+    INJECT,
+    OUTPUTS,
+};
+
+static void write_diff(struct profile *p, FILE *out)
 {
-    const struct report_options report = {
-        .table = {{SORT_SYM, SORT_SRCLINE, SORT_TID, SORT_CGROUP}, 4, true, true, true, true}};
     struct comparison c;
 
-    summary_print_json(p, out);
-    summary_print(p, out);
-    report_print(p, &report, out);
-    report_print_json(p, &report, out);
-    script_print(p, &(struct script_options){true, true, true, true}, out);
-    if (!p->event_count)
-        return;
-    folded_write(p, 0, true, out);
-    svg_write(p, 0, true, out);
-    html_write(p, true, out);
-    pprof_write(p, true, out);
-    perf_data_write(p, out);
     comparison_init(&c, (struct profile *[]){p, p}, (unsigned[]){0, 0});
     diff_print(&c, 0, out);
     diff_write_svg(&c, true, out);
     comparison_clear(&c);
-    if (p->run->has_header) {
+}
+
+static void write_output(struct profile *p, enum output output, FILE *out)
+{
+    const struct report_options report = {
+        .table = {{SORT_SYM, SORT_SRCLINE, SORT_TID, SORT_CGROUP}, 4, true, true, true, true}};
+
+    if (output == SUMMARY) {
+        summary_print_json(p, out);
+        summary_print(p, out);
+    } else if (output == REPORT) {
+        report_print(p, &report, out);
+        report_print_json(p, &report, out);
+    } else if (output == SCRIPT) {
+        script_print(p, &(struct script_options){true, true, true, true}, out);
+    } else if (output == FOLDED) {
+        folded_write(p, 0, true, out);
+    } else if (output == SVG) {
+        svg_write(p, 0, true, out);
+    } else if (output == HTML) {
+        html_write(p, true, out);
+    } else if (output == PPROF) {
+        pprof_write(p, true, out);
+    } else if (output == PERF_DATA) {
+        perf_data_write(p, out);
+    } else if (output == DIFF) {
+        write_diff(p, out);
+    } else if (output == MERGE) {
         rewrite_profiles((struct profile *[]){p, p}, 2, FORM_BUILD_IDS, out);
+    } else {
         rewrite_profiles(&p, 1, p->tasks.indexed ? FORM_ADDRESSES : FORM_BUILD_IDS, out);
     }
 }
 
-static void read_and_close(FILE *file, FILE *out)
+static void read_log(FILE *file, enum output output)
 {
+    static FILE *out;
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fileno(file));
-
-    fflush(file);
-
     struct log *log = log_read(path, LOG_KEEP_OTHERS, NULL);
 
-    if (log) {
-        struct profile *p = profile_new(log, log->runs->pdata[0], &(struct binary_search){0});
+    if (!log)
+        return;
 
-        write_everything(p, out);
-        profile_free(p);
-        log_free(log);
-    }
-    fclose(file);
-}
+    struct profile *p = profile_new(log, log->runs->pdata[0], &(struct binary_search){0});
 
-static FILE *new_file(void)
-{
-    return fdopen(memfd_create("log", 0), "w");
+    out = out ?: fopen("/dev/null", "w");
+    if ((output < FOLDED || p->event_count) && (output < MERGE || p->run->has_header))
+        write_output(p, output, out);
+    profile_free(p);
+    log_free(log);
 }
 
 static void emit(void *file, const char *line, size_t length)
@@ -75,18 +102,26 @@ static void emit(void *file, const char *line, size_t length)
     fwrite(line, 1, length, file);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void write_framed(const uint8_t *data, size_t size, FILE *file)
 {
-    FILE *out = fopen("/dev/null", "w"), *text = new_file(), *framed = new_file();
-    struct line_writer lines = {.emit = emit, .sink = framed};
+    struct line_writer lines = {.emit = emit, .sink = file};
 
-    fwrite(data, 1, size, text);
-    read_and_close(text, out);
     for (size_t at = 0; at < size; at += 1 + data[at]) {
         lines.sequence += !data[at]; /* an empty record stands for a lost line */
         line_send_record(&lines, (struct bytes){data + at + 1, min_u64(data[at], size - at - 1)});
     }
-    read_and_close(framed, out);
-    fclose(out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    FILE *file = fdopen(memfd_create("log", 0), "w");
+
+    if (memmem(data, size, LINE_MARKER, strlen(LINE_MARKER)))
+        fwrite(data, 1, size, file);
+    else
+        write_framed(data, size, file);
+    fflush(file);
+    read_log(file, (enum output)(size % OUTPUTS));
+    fclose(file);
     return 0;
 }

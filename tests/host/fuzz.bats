@@ -10,7 +10,7 @@ fuzz() {
 }
 
 @test "the log reader" {
-    fuzz log 2000
+    fuzz log 3000
 }
 
 @test "the kernel command line" {
