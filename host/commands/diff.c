@@ -28,6 +28,8 @@ static void check_fit_for_gate(const struct profile *p)
         fault = "its run did not finish";
     else if (run_totals(p->run).lost_overflow || profile_missing_samples(p))
         fault = "it has lost samples";
+    else if (run_journal_gaps(p->run))
+        fault = "it has lost mappings";
     else if (!run_samples(p->run))
         fault = "it has no samples";
     for (unsigned i = 0; i < p->event_count; i++)
@@ -35,6 +37,14 @@ static void check_fit_for_gate(const struct profile *p)
             fault = "a counter froze";
     if (fault)
         die("--fail-above cannot judge %s: %s", p->log->name, fault);
+}
+
+/* A program that fails early would pass for a faster one. */
+static void check_same_status(const struct profile *old, const struct profile *new)
+{
+    if (old->run->end.status != new->run->end.status)
+        die("--fail-above cannot judge runs that ended differently: %s with status %u, %s with %u",
+            old->log->name, old->run->end.status, new->log->name, new->run->end.status);
 }
 
 static void draw(struct comparison *c)
@@ -61,6 +71,9 @@ static GPtrArray *compare(struct profile *const profiles[SIDES], double limit)
         if (old < 0 || !event_is_selected(profiles[NEW], event))
             continue;
         comparison_init(&c, profiles, (unsigned[]){(unsigned)old, event});
+        if (fail_above && c.missing)
+            die("--fail-above cannot judge without %s; keep logs with 'nmiprof archive'",
+                c.missing->path);
         if (json)
             json_array_append_new(events, diff_json(&c, limit));
         else
@@ -102,6 +115,8 @@ int cmd_diff(int argc, char **argv)
         if (fail_above)
             check_fit_for_gate(profiles[side]);
     }
+    if (fail_above)
+        check_same_status(profiles[OLD], profiles[NEW]);
 
     g_autoptr(GPtrArray) failures = compare(profiles, limit);
 

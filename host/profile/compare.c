@@ -23,9 +23,10 @@ struct survey {
     struct previous cpus[MAX_CPUS];
 };
 
-static bool has_binary(const struct profile *p, const struct binary *b)
+static bool both_have(const struct comparison *c, const struct binary *b)
 {
-    return b->build_id && g_hash_table_contains(p->code.binary_index, b->build_id);
+    return b->build_id && g_hash_table_contains(c->profiles[OLD]->code.binary_index, b->build_id) &&
+           g_hash_table_contains(c->profiles[NEW]->code.binary_index, b->build_id);
 }
 
 /* Compilers number their clones of a function afresh in each build, and code without a name has
@@ -35,9 +36,7 @@ static char *lasting_name(const struct comparison *c, const struct function *f)
     static const char *const clones[] = {".constprop.", ".isra.", ".part.",
                                          ".cold",       ".llvm.", ".lto_priv."};
 
-    if (f->kind == FUNCTION_ADDRESS ||
-        (f->kind == FUNCTION_STRIPPED &&
-         !(has_binary(c->profiles[OLD], f->binary) && has_binary(c->profiles[NEW], f->binary))))
+    if (f->kind == FUNCTION_ADDRESS || (f->kind == FUNCTION_STRIPPED && !both_have(c, f->binary)))
         return g_strdup("[unnamed code]");
     if (f->kind == FUNCTION_STRIPPED) {
         const struct binary *old =
@@ -68,6 +67,8 @@ struct change *comparison_find(struct comparison *c, const struct function *f)
 
         change = pool_get(&c->changes, &key, NULL);
         change->function = change->function ?: f;
+        if (f->binary && !f->binary->anonymous && !f->binary->elf && !both_have(c, f->binary))
+            c->missing = f->binary;
         g_hash_table_insert(c->functions, (void *)f, change);
     }
     return change;

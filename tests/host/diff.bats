@@ -51,6 +51,14 @@ profile() {
     lines "run 1 cfi branches" "samples 5 user: 0x10" end | mklog >other
     run -1 nmiprof diff old lossy --fail-above 2
     contains "$output" "cannot judge lossy: it has lost samples"
+    lines "run 1 cfi cycles" "samples 5 user: 0x10" "end 0 139" | mklog >crashed
+    refuses 1 "old with status 0, crashed with 139" diff old crashed --fail-above 2
+    compile gone app.c -DPADDING
+    profile gone 100 100 >new
+    rm gone
+    run -1 nmiprof diff old new --fail-above 2
+    contains "$output" "cannot judge without gone"
+    nmiprof diff new new --fail-above 2
     refuses 1 "cannot compare different events" diff old other
     refuses 2 "--fail-above takes a percentage" diff old old --fail-above lots
 }
