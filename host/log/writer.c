@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/util/error.h"
+#include "host/util/pool.h"
 
 struct writer_lane {
     bool open;
@@ -20,6 +21,7 @@ struct writer *writer_new(FILE *out, uint32_t boot)
     struct writer *w = g_new0(struct writer, 1);
 
     w->lines = (struct line_writer){.boot = boot, .emit = emit, .sink = out};
+    w->vital = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     return w;
 }
 
@@ -27,6 +29,7 @@ void writer_free(struct writer *w)
 {
     for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
         g_free(w->lanes[cpu]);
+    g_ptr_array_unref(w->vital);
     g_free(w);
 }
 
@@ -38,10 +41,22 @@ static struct wire begin(struct writer *w, uint8_t type)
 
 static void send(struct writer *w, const struct wire *body, int copies)
 {
+    const struct bytes record = {w->buffer, (size_t)(body->at - w->buffer)};
+    const uint8_t type = record.data[0];
+
     if (body->failed)
-        die("a '%c' record is too large for a log", w->buffer[0]);
+        die("a '%c' record is too large for a log", type);
     while (copies--)
-        line_send_record(&w->lines, (struct bytes){w->buffer, (size_t)(body->at - w->buffer)});
+        line_send_record(&w->lines, record);
+    if (type == RECORD_RUN || type == RECORD_BINARY || g_ascii_islower(type))
+        g_ptr_array_add(w->vital, g_bytes_new(record.data, record.size));
+}
+
+void writer_repeat(struct writer *w)
+{
+    FOR_EACH_ITEM (GBytes, record, w->vital)
+        line_send_record(&w->lines,
+                         (struct bytes){g_bytes_get_data(record, NULL), g_bytes_get_size(record)});
 }
 
 #define SEND(w, type, layout, record, copies) \

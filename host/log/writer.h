@@ -9,6 +9,7 @@
 struct writer {
     struct line_writer lines;
     uint64_t serial;
+    GPtrArray *vital; /* GBytes, for writer_repeat() */
     struct writer_lane *lanes[MAX_CPUS];
     uint8_t buffer[RECORD_MAX_SIZE];
 };
@@ -24,6 +25,10 @@ void writer_count(struct writer *w, struct record_count count);
 
 /* Gives the entry the next serial number. Of a type that is not known, `body` is what counts. */
 void writer_entry(struct writer *w, struct journal_entry entry);
+
+/* Sends the run, binary and journal records so far again: their first copies stand side by side,
+ * where one burst of damage can take both. */
+void writer_repeat(struct writer *w);
 
 /* `at` is the header that a record would have if it began with this sample. */
 void writer_sample(struct writer *w, struct samples_header at, const struct sample *sample,

@@ -276,7 +276,7 @@ void rewrite_profiles(struct profile *const *profiles, size_t count, enum addres
         merged_cgroup(r, "/", 0);
     for (size_t i = 0; i < count; i++)
         rewrite_profile(r, profiles[i], profiles[0]);
-    writer_run(r->writer, header);
+    writer_repeat(r->writer);
     write_ending(r, profiles, count);
 
     synthetic_clear(&r->synthetic);

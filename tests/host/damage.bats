@@ -69,6 +69,15 @@ survives() {
     gzip <clean | head -c -100 | survives "" 2000
 }
 
+@test "a rewritten log survives the loss of its first lines too" {
+    long_log | nmiprof inject -i - --sample-buildids -o ids
+    nmiprof inject -i ids --sample-ips -o ips
+    for log in ids ips; do
+        cp $log clean
+        tail -n +20 clean | survives 1 2000
+    done
+}
+
 @test "a mapping that is lost in every copy makes samples unknown, never wrong" {
     long_log >clean
     # Records of type m begin with "b" in base64. The third and fourth are the second mapping.
