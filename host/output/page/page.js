@@ -123,7 +123,7 @@ function frame(node, left, width, pixels) {
     `--shade:${shade(node.fn.name)}`;
   div.title = describe(node);
   if (width * pixels > 24) div.textContent = node.fn.name;
-  div.onclick = () => { zoom = node; drawGraph(); };
+  div.onclick = () => { zoom = node; drawGraph(); scrollToZoom(); };
   return div;
 }
 
@@ -148,6 +148,12 @@ function drawGraph() {
   $("summary").textContent = amount(root);
 }
 
+// A graph that is taller than the window grows from the frame in focus, with a few callers below.
+function scrollToZoom() {
+  const below = Math.max(0, zoom.depth - 3) * ROW;
+  $("view").scrollTop = $("view").scrollHeight - $("view").clientHeight - below;
+}
+
 function drawTimeline() {
   const peak = Math.max(1, ...timeline.map((slice) => slice.all));
   const time = (slice) => duration((tables.nanoseconds * slice) / tables.slices);
@@ -166,6 +172,7 @@ function update() {
   addUp();
   drawTimeline();
   drawGraph();
+  scrollToZoom();
 }
 
 // ---- Controls ----
