@@ -125,6 +125,7 @@ static void describe_instruction(const struct listing *l, const struct instructi
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
                               ZYDIS_PADDING_DISABLED);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
     if (ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &i->info, i->operands,
                                                      i->info.operand_count_visible, buffer,
                                                      sizeof buffer, i->address, NULL)))
@@ -183,46 +184,74 @@ static void print_listing(const struct listing *l, const struct event *e)
     fputc('\n', l->out);
 }
 
-static bool is_named(const struct function *f, const char *name)
+/* Whether `wanted` is the end of a name that has lost its template arguments and clone suffix. */
+static bool is_short_for(const char *wanted, const char *name)
 {
+    g_autoptr(GString) bare = g_string_new("::");
+    g_autofree char *ending = g_strconcat("::", wanted, NULL);
+
+    for (int depth = 0; *name && (depth || *name != '.'); name++) {
+        if (g_str_has_prefix(name, "::<")) /* Rust's f::<T> */
+            name += 2;
+        depth += *name == '<';
+        if (!depth)
+            g_string_append_c(bare, *name);
+        depth -= depth && *name == '>';
+    }
+    return g_str_has_suffix(bare->str, ending);
+}
+
+/* The ways to look for a function, in the order in which they are tried. */
+enum search {
+    SEARCH_INLINED = 1,
+    SEARCH_SHORT = 2,
+    SEARCHES = 4,
+};
+
+static bool is_named(const struct function *f, const char *name, unsigned search)
+{
+    if (search & SEARCH_SHORT)
+        return is_short_for(name, f->name);
     return !strcmp(f->name, name) || !g_strcmp0(f->linkage, name);
 }
 
-static GPtrArray *find_functions(struct profile *p, unsigned event, const char *name, bool inlined)
+static void find_functions(struct profile *p, unsigned event, const char *name, unsigned search,
+                           GPtrArray *found)
 {
     const GPtrArray *tallies = profile_tallies(p);
-    GPtrArray *found = g_ptr_array_new();
     uint64_t address;
 
     FOR_EACH_ITEM (const struct tally, t, tallies) {
         struct frame *frame = t->stack->leaf->frame;
         const struct function *f = frame_function(&p->code, frame);
-        const GArray *lines = inlined ? frame_lines(&p->code, frame) : NULL;
-        bool matches = is_named(f, name);
+        const GArray *lines = search & SEARCH_INLINED ? frame_lines(&p->code, frame) : NULL;
+        bool matches = is_named(f, name, search);
 
         for (guint i = 1; lines && i < lines->len; i++)
-            matches |= is_named(g_array_index(lines, struct source_line, i).function, name);
+            matches |= is_named(g_array_index(lines, struct source_line, i).function, name, search);
         if (matches && t->context->event == event && frame_code_address(frame, &address) &&
             !g_ptr_array_find(found, f, NULL))
             g_ptr_array_add(found, (void *)f);
     }
-    return found;
 }
 
 bool annotate_print(struct profile *p, unsigned event, const char *name, FILE *out)
 {
-    g_autoptr(GPtrArray) real = find_functions(p, event, name, false);
-    g_autoptr(GPtrArray) found =
-        real->len ? g_ptr_array_ref(real) : find_functions(p, event, name, true);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    bool inlined = false;
     g_autoptr(GHashTable) files =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev);
 
+    for (unsigned search = 0; search < SEARCHES && !found->len; search++) {
+        find_functions(p, event, name, search, found);
+        inlined = search & SEARCH_INLINED;
+    }
     FOR_EACH_ITEM (const struct function, f, found) {
         g_autoptr(GHashTable) addresses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         struct listing l = {
             .code = &p->code, .function = f, .addresses = addresses, .files = files, .out = out};
 
-        if (!real->len)
+        if (inlined)
             fprintf(out, "# %s is inlined in:\n", code_text(&p->code, bytes_of(name)));
         POOL_INIT(&l.lines, struct hot_line, count);
         gather(&l, profile_tallies(p), event);
