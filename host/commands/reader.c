@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/profile/caveats.h"
+#include "host/symbols/cache.h"
 #include "host/util/error.h"
 #include "host/util/outfile.h"
 #include "host/util/text.h"
@@ -192,6 +193,8 @@ struct profile *reader_open(const char *path, unsigned flags)
         check_has_profile(log, run);
     if (flags & READ_TO_REWRITE && !run->has_header)
         die("%s cannot be rewritten: every copy of its run record is lost", log->name);
+    if (flags & READ_TO_REWRITE && search.archive)
+        cache_add_folder(search.archive); /* the new log comes without them */
 
     struct profile *p = profile_new(log, run, &search);
 

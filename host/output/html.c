@@ -54,7 +54,6 @@ static json_t *json_banner(struct profile *p)
 {
     g_autoptr(GPtrArray) lines = caveats_new(p);
 
-    caveats_of_stacks(p, lines);
     if (p->run->damaged_lines)
         g_ptr_array_add(
             lines, g_strdup_printf("damaged lines in the log: %" PRIu64, p->run->damaged_lines));

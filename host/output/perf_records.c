@@ -1,5 +1,6 @@
 #include "host/output/perf_records.h"
 
+#include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <string.h>
 
@@ -48,14 +49,23 @@ void pack_record_size(GByteArray *record)
     ((struct perf_event_header *)record->data)->size = (uint16_t)record->len;
 }
 
-const char *perf_path(struct profile *p, const struct binary *b)
+/* The copies in the cache and in an archive have lost their names, and the latter will go. */
+static char *named_copy(struct binary *b)
+{
+    const char *link = dwelf_elf_gnu_debuglink(b->elf, &(GElf_Word){0});
+
+    if (link && binary_debug(b))
+        g_free(cache_add_as(b->debug_file, link, true));
+    return cache_add_as(b->file, b->name, false);
+}
+
+const char *perf_path(struct profile *p, struct binary *b)
 {
     if (b->anonymous)
         return *b->path ? b->path : "//anon";
 
-    /* The copies in the cache and in an archive have lost their names, and the latter will go. */
     const bool is_copy = b->file && !g_strcmp0(base_name(b->file), b->build_id);
-    g_autofree char *named = is_copy ? cache_add_as(b->file, b->name) : NULL;
+    g_autofree char *named = is_copy ? named_copy(b) : NULL;
     const char *path = named ?: b->file && b->build_id && !is_copy ? b->file : b->path;
 
     /* Given anything but an absolute path for a kernel, perf would use the host's symbols. */
@@ -127,7 +137,7 @@ static void emit_entry(void *section, const struct journal_entry *e)
     struct code *code = &s->profile->code;
 
     if (e->type == RECORD_MAPPING) {
-        const struct binary *b = code_binary(code, e->mapping.path, e->mapping.build_id, false);
+        struct binary *b = code_binary(code, e->mapping.path, e->mapping.build_id, false);
 
         emit_mapping(s, &e->mapping, perf_path(s->profile, b));
     } else if (e->type == RECORD_FORK || e->type == RECORD_EXIT) {
@@ -174,15 +184,21 @@ static void emit_throttle(struct section *s, struct sample_id id)
     }
 }
 
+/* A log of build IDs has no mappings. One that was turned back into addresses has other kernels'
+ * images in its processes, where perf does not look for kernel frames. */
 static void emit_synthetic_mappings(struct section *s, const struct call *call, struct sample_id id)
 {
+    const bool indexed = s->profile->tasks.indexed;
     struct record_mapping m;
 
-    for (; call; call = call->caller)
-        if (synthetic_mapping(&s->synthetic, call->frame,
-                              call->frame->mode == MODE_KERNEL ? PERF_KERNEL_PID : id.pid, id.time,
-                              &m))
-            emit_mapping(s, &m, perf_path(s->profile, call->frame->binary));
+    for (; call && (indexed || call->frame->mode == MODE_KERNEL); call = call->caller) {
+        const struct frame *frame = call->frame;
+        const uint32_t pid = frame->mode == MODE_KERNEL ? PERF_KERNEL_PID : id.pid;
+
+        if (word_binary(frame->address) &&
+            synthetic_mapping(&s->synthetic, frame, pid, id.time, &m))
+            emit_mapping(s, &m, perf_path(s->profile, frame->binary));
+    }
 }
 
 /* perf names a return address as it stands, which after a call that never returns is the next
@@ -213,8 +229,7 @@ static void emit_sample(void *section, const struct visit *v)
                                  sample->event};
 
     emit_loss(s, id, v->cursor->header.lost_overflow);
-    if (s->profile->tasks.indexed)
-        emit_synthetic_mappings(s, leaf, id);
+    emit_synthetic_mappings(s, leaf, id);
     pack_record_header(s->record, PERF_RECORD_SAMPLE,
                        leaf->frame->mode == MODE_KERNEL ? PERF_RECORD_MISC_KERNEL
                                                         : PERF_RECORD_MISC_USER);

@@ -18,7 +18,7 @@
 uint64_t perf_records_write(struct profile *p, FILE *out);
 
 /* The path under which perf is to look for a binary. */
-const char *perf_path(struct profile *p, const struct binary *b);
+const char *perf_path(struct profile *p, struct binary *b);
 
 static inline void pack_u64(GByteArray *to, uint64_t value)
 {

@@ -217,7 +217,7 @@ static void send_header(struct encoder *e)
 {
     const struct profile *p = e->profile;
     const struct event *first = &p->events[MAX(p->selected, 0)];
-    g_autoptr(GPtrArray) caveats = caveats_new(p);
+    g_autoptr(GPtrArray) caveats = caveats_new(e->profile);
     Pprof__Profile header = PPROF__PROFILE__INIT;
     Pprof__ValueType type;
 

@@ -64,14 +64,6 @@ static guint visible_children(const struct view *v, const struct node *node)
     return count;
 }
 
-static GPtrArray *report_caveats(struct profile *p)
-{
-    GPtrArray *lines = caveats_new(p);
-
-    caveats_of_stacks(p, lines);
-    return lines;
-}
-
 /* ---- Text ---- */
 
 static const char *inlined_mark(const struct function *f)
@@ -177,7 +169,7 @@ static void print_event(struct view *v, const struct event *e)
 
 void report_print(struct profile *p, const struct report_options *o, FILE *out)
 {
-    g_autoptr(GPtrArray) caveats = report_caveats(p);
+    g_autoptr(GPtrArray) caveats = caveats_new(p);
     struct view v = {.options = o, .out = out};
     const char *gap = "";
 
@@ -260,7 +252,7 @@ static json_t *json_row(const struct view *v, const struct row *row)
 
 void report_print_json(struct profile *p, const struct report_options *o, FILE *out)
 {
-    g_autoptr(GPtrArray) caveats = report_caveats(p);
+    g_autoptr(GPtrArray) caveats = caveats_new(p);
     struct view v = {.options = o};
     json_t *events = json_array();
 

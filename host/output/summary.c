@@ -12,14 +12,6 @@ static double seconds(const struct profile *p, uint64_t ticks)
     return (double)ticks / (double)p->clock_hz;
 }
 
-static GPtrArray *all_caveats(struct profile *p)
-{
-    GPtrArray *lines = caveats_new(p);
-
-    caveats_of_stacks(p, lines);
-    return lines;
-}
-
 static GPtrArray *notices(const struct profile *p)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -104,7 +96,7 @@ void summary_print(struct profile *p, FILE *out)
 {
     const struct run *run = p->run;
     const struct stack_census census = stack_census(p);
-    g_autoptr(GPtrArray) caveats = all_caveats(p);
+    g_autoptr(GPtrArray) caveats = caveats_new(p);
     g_autoptr(GPtrArray) messages = notices(p);
 
     if (p->log->runs->len > 1)
@@ -209,7 +201,7 @@ void summary_print_json(struct profile *p, FILE *out)
     const struct run *run = p->run;
     const struct stack_census census = stack_census(p);
     const struct record_totals totals = run_totals(run);
-    g_autoptr(GPtrArray) caveats = all_caveats(p);
+    g_autoptr(GPtrArray) caveats = caveats_new(p);
     g_autoptr(GPtrArray) messages = notices(p);
     json_t *object = json_object();
 

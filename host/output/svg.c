@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "host/profile/caveats.h"
+#include "host/util/text.h"
 
 /* In pixels. */
 #define WIDTH          1200
@@ -78,8 +79,8 @@ static void write_tooltip(const struct canvas *c, const struct node *node)
     const struct function *f = node->function;
     g_autofree char *name = g_markup_escape_text(f ? f->name : "all", -1);
 
-    fprintf(c->out, "<title>%s (%" PRIu64 " samples, %.2f%%", name, node->total.samples,
-            percent_of(node->total.count, c->sum));
+    fprintf(c->out, "<title>%s (%" PRIu64 " sample%s, %.2f%%", name, node->total.samples,
+            plural(node->total.samples), percent_of(node->total.count, c->sum));
     if (c->options->differential)
         fprintf(c->out, "; from %" PRIu64 " to %" PRIu64 " %s", node->before, node->total.count,
                 c->options->unit);
@@ -139,7 +140,6 @@ void svg_write(struct profile *p, unsigned event, bool inlines, FILE *out)
     g_autoptr(GPtrArray) banner = caveats_new(p);
     struct tree tree;
 
-    caveats_of_stacks(p, banner);
     tree_init(&tree);
     tree_add_event(&tree, p, event, inlines);
     tree_sort(&tree, TREE_BY_NAME);

@@ -45,7 +45,7 @@ uint64_t profile_missing_samples(const struct profile *p)
     return sent - min_u64(sent, run_samples(p->run));
 }
 
-void caveats_of_source(const struct profile *p, GPtrArray *lines)
+static void caveats_of_source(const struct profile *p, GPtrArray *lines)
 {
     g_autofree char *reason = text_safe(p->run->header.fallback);
 
@@ -105,15 +105,6 @@ void caveats_of_run(const struct profile *p, GPtrArray *lines)
         if (event_is_selected(p, i))
             caveats_of_event(&p->events[i], lines);
     caveats_of_end(p->run, lines);
-}
-
-GPtrArray *caveats_new(const struct profile *p)
-{
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-
-    caveats_of_source(p, lines);
-    caveats_of_run(p, lines);
-    return lines;
 }
 
 static void describe_damage(const struct damage *d, GPtrArray *lines)
@@ -176,7 +167,7 @@ struct stack_census stack_census(struct profile *p)
     return census;
 }
 
-void caveats_of_stacks(struct profile *p, GPtrArray *lines)
+static void caveats_of_stacks(struct profile *p, GPtrArray *lines)
 {
     const struct stack_census c = stack_census(p);
     const uint64_t walked = c.samples - c.by_end[STACK_UNWALKED];
@@ -202,4 +193,14 @@ void caveats_of_stacks(struct profile *p, GPtrArray *lines)
             "only %.1f%% of stacks are complete: some code has neither .eh_frame nor frame "
             "pointers",
             complete);
+}
+
+GPtrArray *caveats_new(struct profile *p)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+    caveats_of_source(p, lines);
+    caveats_of_run(p, lines);
+    caveats_of_stacks(p, lines);
+    return lines;
 }

@@ -1,11 +1,8 @@
-/* What a reader of a profile must be told, as sentences of safe text. Each function appends to an
- * array that frees its elements, and appends nothing if all is well. */
+/* What a reader of a profile must be told, as sentences of safe text. They go into an array that
+ * frees its elements, and there are none if all is well. */
 #pragma once
 
 #include "host/profile/profile.h"
-
-/* The timer stood in for the PMU. */
-void caveats_of_source(const struct profile *p, GPtrArray *lines);
 
 /* Loss, throttling, multiplexing, frozen counters, and a run that ended badly or not at all. */
 void caveats_of_run(const struct profile *p, GPtrArray *lines);
@@ -13,11 +10,9 @@ void caveats_of_run(const struct profile *p, GPtrArray *lines);
 /* Damage to the log, with line numbers. */
 void caveats_of_log(const struct profile *p, GPtrArray *lines);
 
-/* Too few stacks are complete, and what would help. Needs the tallies. */
-void caveats_of_stacks(struct profile *p, GPtrArray *lines);
-
-/* The first two. g_ptr_array_unref() it. */
-GPtrArray *caveats_new(const struct profile *p);
+/* Those of the run; that the timer stood in for the PMU; and that too few stacks are complete, with
+ * what would help. Needs the tallies. g_ptr_array_unref() it. */
+GPtrArray *caveats_new(struct profile *p);
 
 struct stack_census {
     uint64_t samples;

@@ -23,6 +23,7 @@ struct event {
 struct context {
     uint64_t event, cpu, pid, tid, cgroup_id;
     const char *comm, *cgroup; /* safe text; equal text is the same pointer */
+    const char *first_name;    /* tasks_first_name() */
 
     uint32_t id; /* from 0 */
 };

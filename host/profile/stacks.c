@@ -39,24 +39,28 @@ static struct frame *add_frame(struct tasks *t, struct segment *g, uint64_t word
     return g->frames[g->depth++] = frame;
 }
 
-/* In a stripped glibc, start_thread is the function just before pthread_create. */
-static bool is_stripped_start_thread(const struct function *f)
+/* Stripped, glibc's start_thread and libstdc++'s execute_native_thread_routine are known by the
+ * functions that follow them: pthread_create, and the destructor of std::thread::_State. */
+static bool is_stripped_thread_start(const struct function *f)
 {
     const struct symbol *next = f->kind == FUNCTION_STRIPPED
                                     ? symbol_at(f->binary, align_up(f->start + f->size, 16))
                                     : NULL;
 
-    return next && !g_strcmp0(next->name, "pthread_create");
+    return next && next->name &&
+           (!strcmp(next->name, "pthread_create") ||
+            g_str_has_prefix(next->name, "_ZNSt6thread6_StateD"));
 }
 
 /* C libraries are built without frame pointers, so this is as far as any chain can be trusted. */
 static bool is_thread_root(struct code *code, const struct segment *g)
 {
-    static const char *const roots[] = {"__libc_start_call_main", "__libc_start_main",
-                                        "libc_start_main_stage2", "start_thread", NULL};
+    static const char *const roots[] = {"__libc_start_call_main",        "__libc_start_main",
+                                        "libc_start_main_stage2",        "start_thread",
+                                        "execute_native_thread_routine", NULL};
     const struct function *top = frame_function(code, g->frames[g->depth - 1]);
 
-    return g->depth > 1 && (g_strv_contains(roots, top->name) || is_stripped_start_thread(top) ||
+    return g->depth > 1 && (g_strv_contains(roots, top->name) || is_stripped_thread_start(top) ||
                             !strcmp(frame_function(code, g->frames[g->depth - 2])->name, "main"));
 }
 

@@ -14,6 +14,13 @@ struct group {
     struct amount amount;
 };
 
+struct thread {
+    uint64_t tid;
+    const char *first_name;
+
+    const char *last_name;
+};
+
 struct builder {
     struct table *table;
     struct profile *profile;
@@ -22,28 +29,35 @@ struct builder {
     bool inlines; /* in paths */
 };
 
+static struct thread *thread_of(struct pool *threads, const struct context *c)
+{
+    return pool_get(threads, &(struct thread){.tid = c->tid, .first_name = c->first_name}, NULL);
+}
+
 /* Each context's keys, by its ID, as rows of `keys`. A thread that changes its name is one row,
  * under its last, unless names are a key too. */
 static GPtrArray *context_keys(const struct builder *b, struct pool *keys)
 {
     const GPtrArray *contexts = b->profile->contexts.items;
-    g_autoptr(GHashTable) last_names = g_hash_table_new(NULL, NULL);
     GPtrArray *by_id = g_ptr_array_new();
+    struct pool threads;
 
+    POOL_INIT(&threads, struct thread, last_name);
     FOR_EACH_ITEM (const struct context, c, contexts)
-        g_hash_table_insert(last_names, GSIZE_TO_POINTER(c->tid), (void *)c->comm);
+        thread_of(&threads, c)->last_name = c->comm;
     FOR_EACH_ITEM (const struct context, c, contexts) {
         struct row key = {.cpu = b->has[SORT_CPU] ? c->cpu : 0,
                           .cgroup = b->has[SORT_CGROUP] ? c->cgroup : NULL};
 
         if (b->has[SORT_TID]) {
             key.tid = c->tid;
-            key.comm = g_hash_table_lookup(last_names, GSIZE_TO_POINTER(c->tid));
+            key.comm = thread_of(&threads, c)->last_name;
         }
         if (b->has[SORT_COMM])
             key.comm = c->comm;
         g_ptr_array_add(by_id, pool_get(keys, &key, NULL));
     }
+    pool_clear(&threads);
     return by_id;
 }
 

@@ -80,12 +80,15 @@ static void play_mapping(struct tasks *t, const struct record_mapping *m)
 static void set_name(struct tasks *t, uint32_t tid, const char *name)
 {
     g_hash_table_insert(t->names, GUINT_TO_POINTER(tid), (void *)name);
+    if (!tasks_first_name(t, tid))
+        g_hash_table_insert(t->first_names, GUINT_TO_POINTER(tid), (void *)name);
 }
 
 static void begin_part(struct tasks *t, uint32_t call_graph)
 {
     g_hash_table_remove_all(t->processes);
     g_hash_table_remove_all(t->names);
+    g_hash_table_remove_all(t->first_names);
     t->call_graph = MIN(call_graph, CALL_GRAPH_CFI);
 }
 
@@ -165,6 +168,7 @@ void tasks_init(struct tasks *t, const struct run *run, struct code *code)
     t->code = code;
     t->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
     t->names = g_hash_table_new(NULL, NULL);
+    t->first_names = g_hash_table_new(NULL, NULL);
     t->cgroups = g_hash_table_new(NULL, NULL);
     if (run->has_header)
         t->kernel = code_binary(code, run->header.image, run->header.build_id, true);
@@ -177,6 +181,7 @@ void tasks_clear(struct tasks *t)
 {
     g_hash_table_unref(t->processes);
     g_hash_table_unref(t->names);
+    g_hash_table_unref(t->first_names);
     g_hash_table_unref(t->cgroups);
     g_clear_pointer(&t->indexed, g_ptr_array_unref);
 }
@@ -190,6 +195,11 @@ const char *tasks_name(struct tasks *t, uint32_t tid)
         return name;
     g_snprintf(number, sizeof number, ":%" PRIu32, tid);
     return code_string(t->code, number);
+}
+
+const char *tasks_first_name(const struct tasks *t, uint32_t tid)
+{
+    return g_hash_table_lookup(t->first_names, GUINT_TO_POINTER(tid));
 }
 
 const char *tasks_cgroup(struct tasks *t, uint64_t id)

@@ -34,7 +34,7 @@ struct tasks {
     uint64_t next_time; /* at which `next` is due; UINT64_MAX after the last */
     uint64_t changes;   /* counts the entries that have been played */
     enum call_graph call_graph;
-    GHashTable *processes, *names, *cgroups;
+    GHashTable *processes, *names, *first_names, *cgroups;
     struct recent_frame recent[1 << RECENT_BITS];
 };
 
@@ -52,6 +52,10 @@ void tasks_forget(struct tasks *t, uint64_t time);
 /* Never NULL: an unknown thread is ":TID", and an unknown cgroup "[cgroup ID]". */
 const char *tasks_name(struct tasks *t, uint32_t tid);
 const char *tasks_cgroup(struct tasks *t, uint64_t id);
+
+/* The name with which a thread began, or NULL. Merged runs use the same numbers for different
+ * threads, and this tells them apart. */
+const char *tasks_first_name(const struct tasks *t, uint32_t tid);
 
 /* Equal numbers mean that equal stack words have the same meaning. */
 uint64_t tasks_layout(const struct tasks *t, uint32_t pid);

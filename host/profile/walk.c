@@ -73,7 +73,8 @@ static void update_context(struct profile *p, struct lane *lane, const struct sa
                                 .tid = s->tid,
                                 .cgroup_id = s->cgroup,
                                 .comm = tasks_name(&p->tasks, s->tid),
-                                .cgroup = tasks_cgroup(&p->tasks, s->cgroup)};
+                                .cgroup = tasks_cgroup(&p->tasks, s->cgroup),
+                                .first_name = tasks_first_name(&p->tasks, s->tid)};
     bool fresh;
     struct context *context = pool_get(&p->contexts, &key, &fresh);
 

@@ -1,8 +1,11 @@
 #include "host/symbols/binary.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
 
 #include "host/symbols/cache.h"
 #include "host/symbols/cfi.h"
@@ -55,7 +58,7 @@ char *archive_member(const struct binary *b, bool debug)
                                ? g_strdup(b->build_id)
                                : g_compute_checksum_for_string(G_CHECKSUM_SHA1, b->path, -1);
 
-    return g_strconcat(key, debug ? ".debug" : "", NULL);
+    return g_strconcat(key, debug ? DEBUG_SUFFIX : "", NULL);
 }
 
 static void add_place(GPtrArray *places, const char *folder, const char *rest)
@@ -114,6 +117,7 @@ static void find_file(struct binary *b)
 {
     g_autoptr(GPtrArray) places = places_of_file(b);
     const char *problem = "cannot be found";
+    bool wrong_image = false;
 
     for (guint i = 0; i < places->len; i++) {
         const char *place = places->pdata[i];
@@ -123,9 +127,13 @@ static void find_file(struct binary *b)
             problem = "has changed since the log was written";
         } else if ((b->elf = open_matching(b, place, &differs))) {
             b->file = g_strdup(place);
+            if (wrong_image)
+                warning("-k %s is not the image that was booted; using %s", b->search->image,
+                        place);
             return;
         } else if (differs && b->kernel && !g_strcmp0(place, b->search->image)) {
             problem = "is not the image that -k names";
+            wrong_image = true;
         } else if (differs && !strcmp(place, b->path) && !(b->kernel && b->search->image)) {
             problem = "has been rebuilt or replaced";
         }
@@ -143,60 +151,114 @@ Elf *binary_elf(struct binary *b)
     return b->elf;
 }
 
-static GPtrArray *places_of_debug_file(const struct binary *b)
+/* Where gdb would look for the debug file of `file`. */
+static void add_places_near(GPtrArray *places, const char *file, const char *link)
+{
+    g_autofree char *folder = g_path_get_dirname(file);
+    g_autofree char *hidden = g_build_filename(folder, ".debug", NULL);
+    g_autofree char *global = g_build_filename(DEBUG_FOLDER, folder, NULL);
+
+    add_place(places, folder, link);
+    add_place(places, hidden, link);
+    add_place(places, global, link);
+    g_ptr_array_add(places, g_strconcat(file, DEBUG_SUFFIX, NULL));
+}
+
+static GPtrArray *places_of_debug_file(const struct binary *b, const char *link)
 {
     GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *member = archive_member(b, true);
     g_autofree char *by_id = g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s", member, member + 2);
-    g_autofree char *folder = g_path_get_dirname(b->file);
-    g_autofree char *hidden = g_build_filename(folder, ".debug", NULL);
-    GElf_Word crc;
-    const char *link = dwelf_elf_gnu_debuglink(b->elf, &crc) ?: "";
 
     add_place(places, b->search->archive, member);
     add_place(places, b->search->symfs, by_id);
     add_place(places, b->search->symfs, by_id + sizeof DEBUG_FOLDER);
+    add_place(places, b->search->symfs, link);
     add_place(places, "", by_id);
-    add_place(places, folder, link);
-    add_place(places, hidden, link);
-    g_ptr_array_add(places, g_strconcat(b->file, ".debug", NULL));
-    g_ptr_array_add(places, cache_path(b->build_id)); /* perhaps from before it was stripped */
+    add_places_near(places, b->file, link);
+    if (strcmp(b->file, b->path))
+        add_places_near(places, b->path, link);
+    if (b->build_id) {
+        g_ptr_array_add(places, cache_path(member));
+        g_ptr_array_add(places, cache_path(b->build_id)); /* perhaps from before it was stripped */
+    }
     return places;
 }
 
-/* DWARF counts for more than a symbol table, which counts for more than nothing. */
-static int detail(Elf *elf)
+enum detail {
+    DETAIL_NONE,
+    DETAIL_SYMBOLS,
+    DETAIL_DWARF,
+};
+
+static enum detail detail_of(Elf *elf)
 {
     if (elf_section(elf, ".debug_info", NULL) || elf_section(elf, ".zdebug_info", NULL))
-        return 2;
-    return elf_section(elf, ".symtab", NULL) != NULL;
+        return DETAIL_DWARF;
+    return elf_section(elf, ".symtab", NULL) ? DETAIL_SYMBOLS : DETAIL_NONE;
+}
+
+static bool has_checksum(Elf *elf, GElf_Word crc)
+{
+    size_t size = 0;
+    const char *contents = elf_rawfile(elf, &size);
+
+    return crc32_z(0, (const Bytef *)contents, size) == crc;
+}
+
+/* Without a build ID, only the checksum in .gnu_debuglink shows that a debug file belongs. */
+static void find_debug_file(struct binary *b)
+{
+    GElf_Word crc = 0;
+    const char *link = dwelf_elf_gnu_debuglink(b->elf, &crc);
+    g_autoptr(GPtrArray) places = places_of_debug_file(b, link ?: "");
+    enum detail best = detail_of(b->elf);
+
+    for (guint i = 0; i < places->len && best < DETAIL_DWARF; i++) {
+        Elf *elf = open_matching(b, places->pdata[i], &(bool){false});
+
+        if (detail_of(elf) <= best || !(b->build_id || (link && has_checksum(elf, crc)))) {
+            elf_end(elf);
+            continue;
+        }
+        elf_end(b->debug);
+        g_free(b->debug_file);
+        b->debug = elf;
+        b->debug_file = g_strdup(places->pdata[i]);
+        best = detail_of(elf);
+    }
 }
 
 Elf *binary_debug(struct binary *b)
 {
-    if (b->looked_for_debug || !binary_elf(b) || !b->build_id)
-        return b->debug;
+    if (!b->looked_for_debug && binary_elf(b))
+        find_debug_file(b);
     b->looked_for_debug = true;
-
-    g_autoptr(GPtrArray) places = places_of_debug_file(b);
-
-    for (guint i = 0; i < places->len && !b->debug; i++) {
-        Elf *elf = open_matching(b, places->pdata[i], &(bool){false});
-
-        if (detail(elf) > detail(b->elf)) {
-            b->debug = elf;
-            b->debug_file = g_strdup(places->pdata[i]);
-        } else {
-            elf_end(elf);
-        }
-    }
     return b->debug;
+}
+
+/* Given a descriptor, libdw also looks beside the file for what it refers to: .dwo, .dwp and dwz's
+ * common file. The file may have been rebuilt since it was first opened. */
+static Dwarf *open_dwarf(const char *path, const char *build_id)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return NULL;
+
+    Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
+    g_autofree char *id = dwarf ? elf_build_id(dwarf_getelf(dwarf)) : NULL;
+
+    if (dwarf && (g_strcmp0(id, build_id) || elf_cntl(dwarf_getelf(dwarf), ELF_C_FDREAD)))
+        g_clear_pointer(&dwarf, dwarf_end);
+    close(fd);
+    return dwarf;
 }
 
 Dwarf *binary_dwarf(struct binary *b)
 {
     if (!b->read_dwarf && binary_elf(b))
-        b->dwarf = dwarf_begin_elf(binary_debug(b) ?: b->elf, DWARF_C_READ, NULL);
+        b->dwarf = open_dwarf(binary_debug(b) ? b->debug_file : b->file, b->build_id);
     b->read_dwarf = true;
     return b->dwarf;
 }

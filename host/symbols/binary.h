@@ -26,7 +26,7 @@ struct binary {
     uint32_t id;    /* from 1, in order of first use */
 
     const struct binary_search *search;
-    bool looked_for_file, looked_for_debug, read_dwarf;
+    bool looked_for_file, looked_for_debug, read_dwarf, lacks_split_unit;
     char *file, *debug_file; /* where they were found */
     Elf *elf, *debug;
     Dwarf *dwarf;

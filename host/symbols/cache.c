@@ -6,6 +6,7 @@
 
 #include "host/symbols/elf.h"
 #include "host/util/error.h"
+#include "host/util/text.h"
 
 const char *cache_folder(void)
 {
@@ -52,7 +53,7 @@ static char *store(const char *path, const char *contents, size_t size)
     return NULL;
 }
 
-void cache_add(const char *elf_path)
+static void add(const char *elf_path, const char *suffix)
 {
     static bool warned;
     Elf *elf = elf_open(elf_path);
@@ -61,7 +62,8 @@ void cache_add(const char *elf_path)
     const char *contents = id ? elf_rawfile(elf, &size) : NULL;
 
     if (contents) {
-        g_autofree char *path = cache_path(id);
+        g_autofree char *name = g_strconcat(id, suffix, NULL);
+        g_autofree char *path = cache_path(name);
         g_autofree char *failure = store(path, contents, size);
 
         if (failure && !warned)
@@ -71,19 +73,37 @@ void cache_add(const char *elf_path)
     elf_end(elf);
 }
 
-char *cache_add_as(const char *elf_path, const char *name)
+void cache_add(const char *elf_path)
+{
+    add(elf_path, "");
+}
+
+void cache_add_folder(const char *folder)
+{
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+
+        add(path, g_str_has_suffix(name, DEBUG_SUFFIX) ? DEBUG_SUFFIX : "");
+    }
+}
+
+char *cache_add_as(const char *elf_path, const char *name, bool debug)
 {
     g_autofree char *id = file_build_id(elf_path);
 
     if (!id)
         return NULL;
 
+    const char *suffix = debug ? DEBUG_SUFFIX : "";
     g_autofree char *folder = g_build_filename(cache_folder(), "names", id, NULL);
-    g_autofree char *link = g_build_filename(folder, name, NULL);
-    g_autofree char *target = g_strconcat("../../binaries/", id, NULL);
+    g_autofree char *link = g_build_filename(folder, debug ? ".debug" : "", base_name(name), NULL);
+    g_autofree char *parent = g_path_get_dirname(link);
+    g_autofree char *target = g_strconcat(debug ? "../" : "", "../../binaries/", id, suffix, NULL);
 
-    cache_add(elf_path);
-    if (g_mkdir_with_parents(folder, 0700) || (symlink(target, link) && errno != EEXIST) ||
+    add(elf_path, suffix);
+    if (g_mkdir_with_parents(parent, 0700) || (symlink(target, link) && errno != EEXIST) ||
         !g_file_test(link, G_FILE_TEST_IS_REGULAR))
         return NULL;
     return g_steal_pointer(&link);

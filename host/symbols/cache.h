@@ -4,6 +4,8 @@
 
 #include "lib/base.h"
 
+#define DEBUG_SUFFIX ".debug" /* follows the build ID in the name of a debug file */
+
 /* $NMIPROF_CACHE, or nmiprof in the XDG cache folder. It need not exist. Do not free it. */
 const char *cache_folder(void);
 
@@ -16,6 +18,10 @@ char *cache_path(const char *build_id);
 /* Copies a file in, unless it is there already or has no build ID. A failure is a warning. */
 void cache_add(const char *elf_path);
 
+/* The same for the binaries and debug files of an unpacked archive. */
+void cache_add_folder(const char *folder);
+
 /* Adds a file, and returns a path in the cache that leads to it and ends in `name`, for programs
- * that show a file's name. NULL on failure; else g_free() it. */
-char *cache_add_as(const char *elf_path, const char *name);
+ * that show a file's name. A `debug` file goes where they follow that path's .gnu_debuglink.
+ * NULL on failure; else g_free() it. */
+char *cache_add_as(const char *elf_path, const char *name, bool debug);

@@ -7,8 +7,7 @@
 #include <string.h>
 
 #include "host/symbols/elf.h"
-
-#define PLT_ENTRY_SIZE 16
+#include "host/symbols/plt.h"
 
 /* DWARF's numbers for x86-64. */
 enum {
@@ -21,8 +20,6 @@ enum {
     UNDEFINED = -3
 };
 
-static const char *const plt_names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
-
 struct rule_source {
     Dwarf_CFI *eh_frame, *debug_frame; /* either may be NULL */
     Dwarf *dwarf;
@@ -30,7 +27,7 @@ struct rule_source {
     struct {
         uint64_t address;
         struct bytes code;
-    } plts[COUNT_OF(plt_names)];
+    } plts[PLT_SECTIONS];
 };
 
 /* What an expression comes to: base + offset, or the word stored there. */
@@ -50,9 +47,9 @@ struct rule_source *rule_source_new(Elf *elf, Elf *debug)
     if (elf_section(debug, ".debug_frame", NULL) || elf_section(debug, ".zdebug_frame", NULL))
         source->dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
     source->debug_frame = dwarf_getcfi(source->dwarf);
-    for (size_t i = 0; i < COUNT_OF(plt_names); i++) {
+    for (size_t i = 0; i < PLT_SECTIONS; i++) {
         GElf_Shdr header;
-        const Elf_Data *data = elf_getdata(elf_section(elf, plt_names[i], &header), NULL);
+        const Elf_Data *data = elf_getdata(elf_section(elf, plt_sections[i], &header), NULL);
 
         if (data && data->d_buf) {
             source->plts[i].address = header.sh_addr;

@@ -5,10 +5,9 @@
 #include "host/symbols/decode.h"
 #include "host/symbols/symtab.h"
 
-#define STUB_SIZE       16
 #define SHORT_STUB_SIZE 8
 
-static const char *const plt_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+const char *const plt_sections[PLT_SECTIONS] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
 /* The GOT slot through which the stub at `address` jumps, or 0 if no stub begins there. */
 static uint64_t stub_slot(struct binary *b, uint64_t address)
@@ -71,7 +70,7 @@ static void find_stubs(struct binary *b, const GElf_Shdr *section, GHashTable *s
     const bool short_stubs =
         size <= SHORT_STUB_SIZE ||
         (stub_slot(b, section->sh_addr) && stub_slot(b, section->sh_addr + SHORT_STUB_SIZE));
-    const uint64_t step = short_stubs ? SHORT_STUB_SIZE : STUB_SIZE;
+    const uint64_t step = short_stubs ? SHORT_STUB_SIZE : PLT_ENTRY_SIZE;
 
     for (uint64_t at = 0; at < size; at += step) {
         const struct symbol stub = {.start = section->sh_addr + at, .size = step, .sized = true};
@@ -90,7 +89,7 @@ void plt_add_symbols(struct binary *b)
     void *stub;
 
     b->made_names = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < COUNT_OF(plt_sections); i++)
+    for (size_t i = 0; i < PLT_SECTIONS; i++)
         if (elf_section(b->elf, plt_sections[i], &section))
             find_stubs(b, &section, stubs);
     name_stubs(b, stubs);

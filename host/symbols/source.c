@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "host/symbols/symtab.h"
+#include "host/util/error.h"
 
 #define NESTING_LIMIT 128
 
@@ -10,6 +11,20 @@ struct die_range {
     uint64_t start, size;
     Dwarf_Die die;
 };
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
+{
+    Dwarf_Attribute attribute;
+
+    return !dwarf_formudata(dwarf_attr(die, name, &attribute), value);
+}
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die)
 {
@@ -59,13 +74,33 @@ static void add_subprograms(GArray *ranges, Dwarf_Die *parent, int nesting)
     } while (!dwarf_siblingof(&die, &die));
 }
 
+/* Under -gsplit-dwarf a unit keeps only its lines, and its functions are in a .dwo file. */
+static Dwarf_Die whole_unit(struct binary *b, Dwarf_Die *unit)
+{
+    Dwarf_Die split;
+    uint8_t type;
+
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) ||
+        type != DW_UT_skeleton)
+        return *unit;
+    if (split.addr)
+        return split;
+    if (!b->lacks_split_unit)
+        warning("%s is missing or has been rebuilt, so some inlined functions of %s are not shown",
+                text_of(unit, DW_AT_dwo_name) ?: text_of(unit, DW_AT_GNU_dwo_name) ?: "a .dwo file", b->name);
+    b->lacks_split_unit = true;
+    return *unit;
+}
+
 static Dwarf_Die *subprogram_at(struct binary *b, Dwarf_Die *unit, uint64_t address)
 {
     GArray *ranges = g_hash_table_lookup(b->subprograms, unit->addr);
 
     if (!ranges) {
+        Dwarf_Die whole = whole_unit(b, unit);
+
         ranges = g_array_new(false, false, sizeof(struct die_range));
-        add_subprograms(ranges, unit, 0);
+        add_subprograms(ranges, &whole, 0);
         ranges_sort(ranges);
         g_hash_table_insert(b->subprograms, unit->addr, ranges);
     }
@@ -92,20 +127,6 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
         }
     } while (!dwarf_siblingof(&die, &die));
     return false;
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
-{
-    Dwarf_Attribute attribute;
-
-    return !dwarf_formudata(dwarf_attr(die, name, &attribute), value);
 }
 
 static void set_call_site(struct source_level *level, Dwarf_Die *unit, Dwarf_Die *call)

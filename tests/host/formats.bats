@@ -110,6 +110,14 @@ EOF
     diff said <(lines 1,000 "0 0" true "frame kernel wide, frame cut wide" true 50% 62.5% "30.00% matched" 200 800 200 true 30)
 }
 
+@test "the page opens at the root of a deep graph, with its controls in sight" {
+    lines "run 1 cfi cycles" "load 1 $BIAS $FRAMES" "samples 9 user: $(yes in_caller | head -n 99 | xargs)" end |
+        mklog >nmiprof.log
+    nmiprof export -o x.html
+    equal "$(browse "for (const part of [named('all'), \$('search')]) {
+        const box = part.getBoundingClientRect(); say(box.top > 0 && box.bottom < innerHeight); }" | xargs)" "true true"
+}
+
 @test "odd names stay text in every format" {
     mklog >nmiprof.log <<EOF
 run 1 cfi cycles
@@ -123,7 +131,7 @@ EOF
     equal "$(rows comm,sym | head -1)" 'a\x1b[2J\xffb odd; <b>&"name" é 1'
     contains "$(nmiprof script)" 'a\x1b[2J\xffb '
     nmiprof export --format flamegraph -o x.svg
-    contains "$(xmllint --xpath 'string(/)' x.svg)" 'odd; <b>&"name" é (1 samples, 33.33%)'
+    contains "$(xmllint --xpath 'string(/)' x.svg)" 'odd; <b>&"name" é (1 sample, 33.33%)'
 }
 
 @test "an output is written whole or not at all, and never over an input" {
@@ -200,6 +208,14 @@ EOF
     equal "$(folded -i ab --strict)" "$(folded -i a | awk '{ $NF *= 2; print }')"
 }
 
+@test "perf names the frames of two kernels, after a merge and back" {
+    typical >a
+    lines "kernel $APP" "run 1 cfi cycles" "samples 9 kernel: main+9 work" end | mklog >b
+    nmiprof merge -o - a b | nmiprof inject -i - --sample-ips -o nmiprof.log
+    nmiprof export -o perf.data
+    equal "$(perf_rows sym)" "$(rows sym)"
+}
+
 @test "merge keeps each run's names, cgroups and unwinding apart, and refuses other events" {
     lines "run 1 fp cycles branches" "name 1 one" "cgroup 2 /x" "load 1 $BIAS $FRAMES" "on 0 1 1 2 0 5" \
         "samples 1 user: hint:0 in_main framed" end | mklog >a
@@ -208,6 +224,10 @@ EOF
     nmiprof merge -o nmiprof.log a b
     equal "$(rows comm,cgroup -e cycles)" "$(lines ":1 /y 2" "one /x 1" | sort)"
     equal "$(folded -e cycles) $(info '.events[0].count')" "main;framed 3 19"
+    lines "run 1 cfi cycles branches" "name 1 two" "samples 4 user: 0x10" "name 1 renamed" "samples 4 user: 0x10" end |
+        mklog >b
+    nmiprof merge -o nmiprof.log a b
+    equal "$(nmiprof report -e cycles --sort tid | awk '!/^#/ { print $3, $2 }')" "$(lines "1:renamed 8" "1:one 1")"
     typical >c
     refuses 1 "cannot merge different events: a has cycles, branches, but c has cycles" merge -o x a c
 }
@@ -216,7 +236,7 @@ EOF
     cp "$APP" app
     typical "$BIAS" "$PWD/app" >nmiprof.log
     "$X86-objcopy" --only-keep-debug app app.debug
-    "$X86-strip" app
+    "$X86-objcopy" --strip-all --add-gnu-debuglink=app.debug app
     everything nmiprof.log >before
     gzip <nmiprof.log | nmiprof archive -i - -o x.tar.gz
     rm app app.debug
@@ -225,7 +245,10 @@ EOF
     TMPDIR=$PWD/temporary nmiprof script -i x.tar.gz | head -n 1 # far more than a pipe holds
     equal "$(ls temporary)" ""
     nmiprof export -i x.tar.gz -o perf.data
-    equal "$(perf_rows dso)" "$(rows dso -i x.tar.gz)"
+    equal "$(perf_rows dso && perf_rows sym)" "$(rows dso -i x.tar.gz && rows sym -i x.tar.gz)"
+    rm -r "$NMIPROF_CACHE"
+    nmiprof merge -o merged x.tar.gz
+    everything merged | diff before -
     equal "$(tar tf x.tar.gz | wc -l)" 5
     tar xOf x.tar.gz nmiprof.log | cmp - nmiprof.log
 }

@@ -128,7 +128,7 @@ EOF
 }
 
 @test "symbols, lines and inlined frames agree with addr2line, whoever linked the program" {
-    for flags in "-pie" "-no-pie" "-pie -fuse-ld=lld" "-no-pie -fuse-ld=lld"; do
+    for flags in "-pie" "-no-pie -gdwarf-4 -gz" "-pie -fuse-ld=lld" "-no-pie -fuse-ld=lld"; do
         # shellcheck disable=SC2086 # several flags
         compile app app.c $flags
         "$X86-objdump" -d app | awk '/>:$/ { ours = /<(hot|cold|work|main)>/ }
@@ -156,6 +156,18 @@ EOF
     equal "$({ nmiprof script --no-inline && nmiprof report -g --no-inline; } | grep -c inlined)" 0
 }
 
+@test "split DWARF is read, also beside a binary that has moved, and missed if it is gone" {
+    for version in 4 5; do
+        mkdir built
+        (cd built && compile app app.c -gsplit-dwarf -gdwarf-$version)
+        mv built $version
+        typical "$BIAS" $version/app >nmiprof.log
+        contains "$(folded --inline)" "main;work;hot;outer;inner 400"
+        rm $version/*.dwo
+        contains "$(folded --inline 2>&1)" ".dwo is missing or has been rebuilt"
+    done
+}
+
 @test "annotate shows source and instructions with their shares" {
     mklog >nmiprof.log <<EOF
 run 1 cfi cycles
@@ -168,10 +180,14 @@ EOF
     text=$(nmiprof annotate hot)
     contains "$text" "hot (app): 4 samples of cycles, 50.00% of all"
     contains "$text" "return sink * x + 7;"
+    contains "$text" "(%rip), %e"
     equal "$(awk '/%.*:  / && !/^#/ && $1 ~ /%/ { print $1, $2, $4 }' <<<"$text" | head -1)" "75.00% 3 mov"
     contains "$(nmiprof annotate work)" "<cold+0x0>"
     contains "$(nmiprof annotate inner)" "inner is inlined in:"
     refuses 1 "no samples in a function named 'cold'" annotate cold
+    lines "run 1 cfi cycles" "load 1 $BIAS $FRAMES" "samples 1 user: _ZN5shape4areaEid" end | mklog >nmiprof.log
+    contains "$(nmiprof annotate area)" "# shape::area (frames)"
+    refuses 1 "no samples in a function named 'rea'" annotate rea
 }
 
 @test "a rebuilt or missing binary gives addresses and one warning, until the original is found" {
@@ -210,4 +226,20 @@ EOF
     contains "$(folded)" "main;work;hot 400"
     touch -d '1 minute ago' nmiprof.log
     contains "$(folded 2>&1)" "has changed since the log was written"
+}
+
+@test "without a build ID, a debug file counts only if it has the checksum of the link" {
+    compile app app.c -Wl,--build-id=none
+    typical "$BIAS" app >nmiprof.log
+    "$X86-objcopy" --only-keep-debug app app.dbg
+    "$X86-objcopy" --strip-all --add-gnu-debuglink=app.dbg app
+    touch nmiprof.log
+    contains "$(folded --inline)" "main;work;hot;outer;inner 400"
+    echo >>app.dbg
+    equal "$(folded | grep -c hot)" 0
+}
+
+@test "-k with another image says so" {
+    typical >nmiprof.log
+    contains "$(folded -k "$APP" 2>&1)" "is not the image that was booted; using"
 }
