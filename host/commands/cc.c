@@ -74,7 +74,8 @@ static const char *add_all_but_output(GStrvBuilder *command, char **arguments)
         usage_error("name the image with -o");
     for (guint i = 0; i < others->len; i++) {
         refuse_to_overwrite(output, others->pdata[i]);
-        g_strv_builder_add(command, others->pdata[i]);
+        if (strcmp(others->pdata[i], "-lc") != 0) /* the runtime is that */
+            g_strv_builder_add(command, others->pdata[i]);
     }
     return output;
 }
@@ -85,11 +86,13 @@ static int link_image(GStrvBuilder *command, char **arguments)
     g_strv_builder_add(command, "-T");
     add_kit_file(command, "kit/linker.ld");
     add_kit_file(command, "kit/kernel.o");
-    add_kit_file(command, "kit/runtime.o");
 
     const char *output = add_all_but_output(command, arguments);
     struct outfile *out = outfile_open(output);
 
+    /* After the user's archives, whose own malloc() or open() the linker would otherwise skip. */
+    g_strv_builder_add(command, "-Xlinker");
+    add_kit_file(command, "kit/runtime.o");
     g_strv_builder_add_many(command, "-lgcc", "-o", out->temporary ?: out->path, NULL);
     if (run_compiler(command) != STATUS_OK)
         exit(STATUS_ERROR); /* the compiler has said why */
