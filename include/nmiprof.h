@@ -5,14 +5,17 @@
  *
  * THE C LIBRARY is a small one, behind the toolchain's usual headers:
  *
- *     stdio.h    the printf family, puts, putchar, fputs, fputc, fwrite, perror; output goes to
- *                stdout or stderr, and whatever opens or reads a file fails with ENOSYS
+ *     stdio.h    the printf family, sscanf, puts, putchar, fputs, fputc, fwrite, perror; output
+ *                goes to stdout or stderr
  *     stdlib.h   the malloc family, exit, atexit, abort, qsort, bsearch, rand, atoi, strtol and
  *                its kin, atof, strtod (good to the last bit or so)
  *     string.h   the mem and str functions; ctype.h, errno.h, assert.h and setjmp.h
- *     time.h     clock, time, clock_gettime and gettimeofday, which all count from the boot
- *     pthread.h  mutexes and pthread_once, which spin; there are no threads but the CPUs
+ *     time.h     clocks, which all count from the boot; sleeping, which spins; dates, in UTC
+ *     pthread.h  locks and conditions, which spin, and keys; there are no threads but the CPUs
+ *     others     sysconf; the C locale; anonymous mmap, with no protection applied; getrandom and
+ *                its kin, which give the same bytes on every run and are NOT FIT FOR KEYS
  *
+ * Calls for files, processes, signals, sockets and new threads link, and fail with ENOSYS.
  * Constructors, thread-local storage (one block a CPU), the stack protector, the _chk functions
  * and -lm work, so ordinary static libraries link and run. They must be position-independent,
  * as Debian's are, or built with -mcmodel=kernel. All of it may be called from any CPU, and a

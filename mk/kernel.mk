@@ -16,7 +16,7 @@ RUNTIME_FLAGS := $(TARGET_FLAGS) -D_GNU_SOURCE -fpie -fno-builtin -fno-inline \
 
 # It uses SSE only where it must, so that a workload's own interrupt handlers can call the rest,
 # and so that it runs on a KVM that emulates ring 0.
-RUNTIME_WITH_SSE := runtime/decimal.c runtime/math.c runtime/strtod.c runtime/variadic.c
+RUNTIME_WITH_SSE := $(addprefix runtime/,decimal.c math.c scan.c strtod.c variadic.c)
 
 KERNEL_LINT_FLAGS  := --target=x86_64-linux-gnu $(filter-out -ffile-prefix-map%,$(KERNEL_FLAGS))
 RUNTIME_LINT_FLAGS := --target=x86_64-linux-gnu $(filter-out -ffile-prefix-map%,$(RUNTIME_FLAGS))

@@ -1,6 +1,7 @@
-/* Every clock counts from the boot. */
+/* Every clock counts from the boot, and to sleep is to spin. */
 #include <sys/time.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "lib/base.h"
 #include "runtime/kernel.h"
@@ -35,4 +36,26 @@ time_t time(time_t *copy)
     if (copy)
         *copy = now;
     return now;
+}
+
+int nanosleep(const struct timespec *length, struct timespec *left)
+{
+    const uint64_t end =
+        nmiprof_time_ns() + (uint64_t)length->tv_sec * NS_PER_SECOND + (uint64_t)length->tv_nsec;
+
+    (void)left;
+    while (nmiprof_time_ns() < end)
+        __builtin_ia32_pause();
+    return 0;
+}
+
+int usleep(useconds_t microseconds)
+{
+    return nanosleep(&(struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000L},
+                     NULL);
+}
+
+unsigned sleep(unsigned seconds)
+{
+    return (unsigned)nanosleep(&(struct timespec){seconds, 0}, NULL);
 }

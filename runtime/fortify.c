@@ -39,6 +39,11 @@ void __explicit_bzero_chk(void *to, size_t size, size_t room)
     explicit_bzero(to, checked(size, room));
 }
 
+long __fdelt_chk(long descriptor)
+{
+    return (long)checked((size_t)descriptor, 1023) / 64;
+}
+
 char *__strcpy_chk(char *to, const char *from, size_t room)
 {
     return __memcpy_chk(to, from, strlen(from) + 1, room);

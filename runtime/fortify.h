@@ -16,6 +16,7 @@ char *__stpcpy_chk(char *to, const char *from, size_t room);
 char *__strncpy_chk(char *to, const char *from, size_t size, size_t room);
 char *__strncat_chk(char *to, const char *from, size_t limit, size_t room);
 char *__strcat_chk(char *to, const char *from, size_t room);
+long __fdelt_chk(long descriptor); /* its word in an fd_set */
 int __vsnprintf_chk(char *to, size_t size, int flag, size_t room, const char *pattern,
                     va_list arguments);
 int __vsprintf_chk(char *to, int flag, size_t room, const char *pattern, va_list arguments);

@@ -1,6 +1,7 @@
-/* The few functions of <math.h> that glibc keeps out of libm, and what libm asks of libc. */
+/* The floating-point functions that glibc keeps out of libm, and what libm asks of libc. */
 #include <math.h>
 #include <stdint.h>
+#include <time.h>
 
 const void *_dl_x86_get_cpu_features(void);
 
@@ -45,4 +46,9 @@ double modf(double x, double *whole)
 {
     *whole = __builtin_fabs(x) < 0x1p52 ? __builtin_copysign((double)(int64_t)x, x) : x;
     return __builtin_copysign(isinf(x) ? 0 : x - *whole, x);
+}
+
+double difftime(time_t end, time_t start)
+{
+    return (double)((long double)end - (long double)start);
 }

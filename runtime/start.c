@@ -28,6 +28,7 @@ extern void (*const __fini_array_start[])(void), (*const __fini_array_end[])(voi
 
 int main(int argc, char **argv, char **envp);
 int __cxa_atexit(void (*function)(void *), void *argument, void *library);
+void *__tls_get_addr(const uint64_t module_and_offset[2]);
 
 void *__dso_handle;
 char **environ = (char *[]){NULL};
@@ -44,6 +45,13 @@ static _Atomic size_t exit_handler_count;
 int *__errno_location(void)
 {
     return &error_number;
+}
+
+/* For -fPIC code. There is one module, and its block ends where FS points. */
+void *__tls_get_addr(const uint64_t module_and_offset[2])
+{
+    return (char *)__builtin_thread_pointer() -
+           align_up(__tls_layout.size, __tls_layout.alignment) + module_and_offset[1];
 }
 
 bool runtime_prepare_cpu(void)

@@ -124,3 +124,21 @@ int setvbuf(FILE *restrict stream, char *restrict buffer, int mode, size_t size)
     (void)stream, (void)buffer, (void)mode, (void)size;
     return 0;
 }
+
+void setbuf(FILE *restrict stream, char *restrict buffer)
+{
+    (void)stream, (void)buffer;
+}
+
+void clearerr(FILE *stream)
+{
+    (void)stream;
+}
+
+void flockfile(FILE *stream) __attribute__((alias("clearerr")));
+void funlockfile(FILE *stream) __attribute__((alias("clearerr")));
+
+int fileno(FILE *stream)
+{
+    return stream == stdin ? STDIN_FILENO : stream == stdout ? STDOUT_FILENO : STDERR_FILENO;
+}

@@ -15,15 +15,20 @@ static const char *skip_sign(const char *at, bool *negative)
     return at + (*at == '-' || *at == '+');
 }
 
-/* The magnitude, or UINT64_MAX with ERANGE. */
-static uint64_t scan_integer(const char *text, char **end, int base, bool *negative)
+static bool has_prefix(const char *at, char letter, unsigned radix)
+{
+    return at[0] == '0' && (at[1] | 0x20) == letter && digit_value(at[2]) < radix;
+}
+
+/* The magnitude, or UINT64_MAX with ERANGE. C23 has a prefix for binary. */
+static uint64_t scan_integer(const char *text, char **end, int base, bool c23, bool *negative)
 {
     const char *at = skip_sign(text, negative);
-    const bool hex = at[0] == '0' && (at[1] | 0x20) == 'x' && digit_value(at[2]) < 16;
-    const unsigned radix = base ? (unsigned)base : hex ? 16 : at[0] == '0' ? 8 : 10;
+    const unsigned named = has_prefix(at, 'x', 16) ? 16 : c23 && has_prefix(at, 'b', 2) ? 2 : 0;
+    const unsigned radix = base ? (unsigned)base : named ? named : at[0] == '0' ? 8 : 10;
     uint64_t value;
 
-    at += hex && radix == 16 ? 2 : 0;
+    at += radix == named ? 2 : 0;
     if (!parse_digits(at, radix, &value) && digit_value(*at) < radix) {
         errno = ERANGE;
         value = UINT64_MAX;
@@ -35,48 +40,55 @@ static uint64_t scan_integer(const char *text, char **end, int base, bool *negat
     return value;
 }
 
-unsigned long strtoul(const char *restrict text, char **restrict end, int base)
+static uint64_t scan_unsigned(const char *text, char **end, int base, bool c23)
 {
     bool negative;
-    const uint64_t value = scan_integer(text, end, base, &negative);
+    const uint64_t value = scan_integer(text, end, base, c23, &negative);
 
     return negative && value != UINT64_MAX ? -value : value;
 }
 
-long strtol(const char *restrict text, char **restrict end, int base)
+static int64_t scan_signed(const char *text, char **end, int base, bool c23)
 {
     bool negative;
-    const uint64_t value = scan_integer(text, end, base, &negative);
+    const uint64_t value = scan_integer(text, end, base, c23, &negative);
 
     if (value <= (uint64_t)LONG_MAX + negative)
-        return (long)(negative ? -value : value);
+        return (int64_t)(negative ? -value : value);
     errno = ERANGE;
     return negative ? LONG_MIN : LONG_MAX;
 }
 
-unsigned long long strtoull(const char *restrict text, char **restrict end, int base)
-{
-    return strtoul(text, end, base);
-}
+/* From glibc 2.38 on, <stdlib.h> turns each name into one of two symbols. */
+#define DEFINE_SYMBOL(type, symbol, scan, c23)                                     \
+    type define_##symbol(const char *text, char **end, int base) __asm__(#symbol); \
+    type define_##symbol(const char *text, char **end, int base)                   \
+    {                                                                              \
+        return scan(text, end, base, c23);                                         \
+    }
+#define DEFINE(type, name, scan) \
+    DEFINE_SYMBOL(type, name, scan, false) DEFINE_SYMBOL(type, __isoc23_##name, scan, true)
 
-long long strtoll(const char *restrict text, char **restrict end, int base)
-{
-    return strtol(text, end, base);
-}
+DEFINE(int64_t, strtol, scan_signed)
+DEFINE(int64_t, strtoll, scan_signed)
+DEFINE(int64_t, strtoimax, scan_signed)
+DEFINE(uint64_t, strtoul, scan_unsigned)
+DEFINE(uint64_t, strtoull, scan_unsigned)
+DEFINE(uint64_t, strtoumax, scan_unsigned)
 
 int atoi(const char *text)
 {
-    return (int)strtol(text, NULL, 10);
+    return (int)scan_signed(text, NULL, 10, false);
 }
 
 long atol(const char *text)
 {
-    return strtol(text, NULL, 10);
+    return scan_signed(text, NULL, 10, false);
 }
 
 long long atoll(const char *text)
 {
-    return strtol(text, NULL, 10);
+    return scan_signed(text, NULL, 10, false);
 }
 
 int abs(int value)
@@ -87,6 +99,11 @@ int abs(int value)
 long labs(long value)
 {
     return value < 0 ? -value : value;
+}
+
+long long llabs(long long value)
+{
+    return labs(value);
 }
 
 struct heap {
@@ -166,10 +183,4 @@ void srandom(unsigned seed) __attribute__((alias("srand")));
 long random(void)
 {
     return rand();
-}
-
-char *getenv(const char *name)
-{
-    (void)name;
-    return NULL;
 }

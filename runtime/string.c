@@ -260,3 +260,14 @@ char *strerror(int number)
     return (char *)(number >= 0 && number <= ENOSYS && messages[number] ? messages[number]
                                                                         : "Unknown error");
 }
+
+/* POSIX's strerror_r(). */
+int __xpg_strerror_r(int number, char *buffer, size_t size);
+
+int __xpg_strerror_r(int number, char *buffer, size_t size)
+{
+    if (strlen(strerror(number)) >= size)
+        return ERANGE;
+    memcpy(buffer, strerror(number), strlen(strerror(number)) + 1);
+    return 0;
+}

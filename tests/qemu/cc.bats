@@ -28,7 +28,7 @@ build_with_library() {
     cc -O1 -fno-builtin "$WORKLOADS/libc.c" -lm -o native
     ./native >expected
     nmiprof cc -O1 -fno-builtin "$WORKLOADS/libc.c" -lm -o libc.elf
-    nmiprof record --kernel libc.elf >actual
+    nmiprof record --memory 64 --kernel libc.elf >actual
     diff expected actual
 }
 
@@ -58,4 +58,26 @@ build_with_library() {
     contains "$output" "and back"
     between "$(share 'main;compress2;deflate;')" 70 100
     equal "$(info .complete_stacks)" 1
+}
+
+@test "Debian's SQLite, Lua and liblzma link as they are, and print what they do on Linux" {
+    [[ $(uname -m) == x86_64 ]] || skip "this host's libraries are not for x86-64"
+    local build=(-O1 "$WORKLOADS/debian_libraries.c" -lsqlite3 -llua5.4 -llzma -lm)
+    cc "${build[@]}" -o native
+    TZ=UTC ./native >expected
+    equal "$(wc -l <expected)" 3
+    nmiprof cc "${build[@]}" -o libraries.elf
+    nmiprof record --kernel libraries.elf >actual
+    diff expected actual
+}
+
+@test "an archive's own functions win over the runtime's, and -lc changes nothing" {
+    echo 'int open(const char *path, int flags) { return 7; }' >open.c
+    echo 'int open(const char *, int), puts(const char *);
+        int main(void) { puts("here"); return open("", 0); }' >main.c
+    nmiprof cc -c open.c
+    "${TARGET_CC%gcc}ar" rcs libmine.a open.o
+    nmiprof cc main.c libmine.a -lpthread -lc -o my.elf
+    run -7 nmiprof record --kernel my.elf
+    contains "$output" here
 }

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <time.h>
 
 static uint64_t next_random(void)
 {
@@ -77,6 +79,85 @@ static void numbers(void)
         printf("%ld %td %d", value, end - texts[i], errno);
         printf(" %lu\n", strtoul(texts[i], NULL, 16));
     }
+}
+
+static void float_texts(void)
+{
+    static const char *const texts[] = {"0x1.8p3x",  "-0x.4", "0xg",   "INFINITY",
+                                        "-infinite", "nan",   "1e999", "1e-999",
+                                        "1e50",      ".",     "-",     "5.e+"};
+
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        char *end;
+
+        errno = 0;
+
+        const double value = strtod(texts[i], &end);
+
+        printf("%g %td %d", value, end - texts[i], errno);
+        printf(" %g", strtof(texts[i], NULL));
+        printf(" %d\n", errno);
+    }
+}
+
+static void scanning(void)
+{
+    static const char *const texts[] = {
+        "", "  ", "12", "12 0x1f abc]-d", "-7 017  ab c", "1234 5", "x 1 ab", "3,4,a", "5 % 6 b"};
+    static const char *const patterns[] = {"%d %i %[]a-c]%n", "%2d%x %2c%n", "%u,%o,%s%n",
+                                           "%d%%%d %[^c]%n",  "%*s %d %i%s", "x%d%n%3s"};
+
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        for (size_t j = 0; j < sizeof patterns / sizeof *patterns; j++) {
+            int a = 0, b = 0, taken = 0;
+            char text[16] = "";
+            const int stored = sscanf(texts[i], patterns[j], &a, &b, text, &taken);
+
+            printf("%d:%d,%d,%s,%d ", stored, a, b, text, taken);
+        }
+        putchar('\n');
+    }
+
+    signed char bytes[2] = {0, 9};
+    long wide;
+    float single;
+    double twice;
+
+    printf("%d",
+           sscanf("-3 -5000000000 1.5e2 0x1p-2", "%hhd %ld %f %lg", bytes, &wide, &single, &twice));
+    printf(" %d %d %ld %g %g\n", bytes[0], bytes[1], wide, single, twice);
+}
+
+static void dates(void)
+{
+    char text[256];
+
+    for (int i = 0; i < 200; i++) {
+        /* Any time in five centuries, and the days about each new year, where weeks are hard. */
+        const time_t time = i % 2 ? (time_t)(next_random() % 16000000000) - 4000000000
+                                  : i / 8 * 31557600L + (i % 8 - 4) * 86400L;
+        struct tm t;
+
+        strftime(text, sizeof text, "%c|%A %B %C %D %F %G %g %V %U %W %u %w %j %r %R %z %Ey %%",
+                 gmtime_r(&time, &t));
+        t.tm_mon -= i;
+        t.tm_hour += 1000;
+        printf("%s %ld", text, (long)timegm(&t));
+        printf(" %d %zu\n", t.tm_yday, strftime(text, 8 + i % 2, "%T", &t));
+    }
+}
+
+/* More in all than the VM has, so it must be given back. */
+static void mappings(void)
+{
+    int faults = 0;
+
+    for (int i = 0; i < 20; i++) {
+        char *m = mmap(NULL, 4000000, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+        faults += m == MAP_FAILED || (uintptr_t)m % 4096 || m[3999999]++ || munmap(m, 4000000);
+    }
+    printf("%d faults\n", faults);
 }
 
 static void strings(void)
@@ -159,6 +240,10 @@ int main(void)
     integers();
     floats();
     numbers();
+    float_texts();
+    scanning();
+    dates();
+    mappings();
     strings();
     sorting();
     heap();
