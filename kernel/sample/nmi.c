@@ -108,6 +108,8 @@ static bool serve_timer(struct sampler *s, const struct trap_frame *frame, uint6
 {
     const uint64_t fired = timer_pmu.overflowed(&s->timer.pmu);
 
+    if (fired && !s->counting)
+        tally_rescues(s, now);
     if (fired & BIT(TIMER_SAMPLE))
         take_sample(s, s->timer.counter[TIMER_SAMPLE], frame, now);
     if (fired & BIT(TIMER_HOUSEKEEPING) && !s->holds && s->core_count) {
@@ -125,9 +127,9 @@ static bool serve_timer(struct sampler *s, const struct trap_frame *frame, uint6
 
 /* The counters stand still meanwhile, so that none counts another's sample, or the tick.
  * Returns whether the NMI had a cause. */
-static __attribute__((noinline)) bool serve_all(struct sampler *s, const struct trap_frame *frame)
+static __attribute__((noinline)) bool serve_all(struct sampler *s, const struct trap_frame *frame,
+                                                uint64_t now)
 {
-    const uint64_t now = rdtsc();
     struct pmu *core = &s->core.pmu;
     const bool freeze = s->core_count && !s->holds;
     const bool freeze_ibs = s->ibs.pmu.active && s->counter_count > 1 && !s->holds;
@@ -155,7 +157,7 @@ static __attribute__((noinline)) void on_nmi(const struct trap_frame *frame, voi
 {
     struct sampler *s = argument;
 
-    if (!serve_all(s, frame))
+    if (!serve_all(s, frame, rdtsc()))
         s->stray_nmis++;
 }
 
@@ -176,7 +178,7 @@ static __attribute__((flatten)) void on_nmi_of_one_counter(const struct trap_fra
         rate_review(s, c, frame->rip, false);
     shortcut_arm(&s->shortcut, rate_next(c));
     if (UNLIKELY(c->sample.time >= s->timer.pmu.quiet_until))
-        serve_all(s, frame);
+        serve_all(s, frame, c->sample.time);
 }
 
 static void take_nmis(void *unused)

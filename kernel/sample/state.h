@@ -37,7 +37,9 @@ struct counter {
     uint64_t total; /* if it is counted and not sampled */
     uint64_t seen_value, seen_samples;
     uint32_t stalls; /* ticks in a row at which it had not moved */
-    bool has_moved, frozen;
+    bool has_moved, frozen, silent;
+    uint32_t rescues;                       /* overflows in a row that the timer's NMI found */
+    uint64_t rescued_overflow, strays_then; /* the last of them */
 };
 
 /* A PMU or the timer, and which event each of its counters has. */

@@ -6,6 +6,9 @@
 /* One stall proves nothing of an event of ring 3, which two tasks may have been about to enter. */
 #define STALLS_TO_FREEZE 2
 
+/* Now and then a PMI and a tick are one NMI. */
+#define RESCUES_TO_SILENCE 16
+
 /* No code runs without these. */
 static bool is_steady(const struct event *event)
 {
@@ -83,6 +86,23 @@ void tally_tick(struct sampler *s, const struct trap_frame *frame, uint64_t now)
     }
 }
 
+/* A counter of ring 0 can overflow on the way into every tick, but its PMI then follows, stray. */
+void tally_rescues(struct sampler *s, uint64_t now)
+{
+    for (struct counter *c = s->counters; c < s->counters + s->core_count; c++) {
+        if (c->sample.time != now)
+            continue;
+
+        const bool in_a_row =
+            rate_overflows(c) == c->rescued_overflow + 1 && s->stray_nmis == c->strays_then;
+
+        c->rescues = in_a_row ? c->rescues + 1 : 1;
+        c->rescued_overflow = rate_overflows(c);
+        c->strays_then = s->stray_nmis;
+        c->silent |= c->rescues == RESCUES_TO_SILENCE;
+    }
+}
+
 void tally_close(struct sampler *s)
 {
     advance_clock(s, s->held_at);
@@ -98,16 +118,22 @@ static void name_failure(uint32_t number)
 {
     const struct event *event = samplers[0]->counters[number].event;
     const char *results = samplers[0]->counting ? "count" : "samples";
-    uint64_t frozen = 0, running = 0;
+    uint64_t frozen = 0, silent = 0, running = 0;
     bool moved = false;
 
     FOR_EACH_CPU (cpu) {
         const struct counter *c = &samplers[cpu]->counters[number];
 
         frozen |= c->frozen ? BIT(cpu) : 0;
+        silent |= c->silent ? BIT(cpu) : 0;
         moved |= c->has_moved;
         running += samplers[cpu]->clock - c->waited;
     }
+    if (silent)
+        log_notice("%s: its interrupts stopped on CPU %d%s while it still counted, so its samples "
+                   "fell short",
+                   event->name, __builtin_ctzll(silent),
+                   silent & (silent - 1) ? " and others" : "");
     if (frozen && moved)
         log_notice("%s: its counter froze on CPU %d%s, so its %s fell short; a host that needs the "
                    "counter can take it away",

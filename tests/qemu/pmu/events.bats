@@ -96,6 +96,16 @@ known_length() {
     equal "${#lines[@]}" 1
 }
 
+@test "interrupts that stop in mid-run are named, and a tick that causes the overflow is not" {
+    for pmu in intel-v2 amd-core; do
+        run -0 exactly record "$pmu" -e cycles -c 5000000 --kernel "$SCENES" -- no_pmis
+        contains "$output" "cycles: its interrupts stopped on CPU 0"
+    done
+    known_length
+    run -0 exactly record intel-v2 -e instructions:k,cpu-clock -c 20000 -- ./known
+    [[ $output != *stopped* ]]
+}
+
 @test "a PMU that never interrupts can still count" {
     count intel-v2,x-pmu-defect=no-pmi -e branches --kernel "$COUNTED" -- 10
     between "$(counted branches)" 5000000 5001000

@@ -205,6 +205,17 @@ static void strays(void)
     never = 0;
 }
 
+/* Keeps LVTPC masked for half a second, as a hypervisor that drops PMIs would seem to. */
+static void no_pmis(void)
+{
+    volatile uint32_t *lvtpc = (volatile uint32_t *)(NMIPROF_DIRECT_MAP + 0xfee00340);
+
+    for (const uint64_t end = nmiprof_time_ns() + 500 * MS; nmiprof_time_ns() < end;) {
+        *lvtpc = 0x10400;
+        spin(1);
+    }
+}
+
 static void exhaust(void)
 {
     static void *volatile blocks[8192];
@@ -227,7 +238,8 @@ int main(int argc, char **argv)
     } scenes[] = {SCENE(echo),         SCENE(every_byte), SCENE(each_cpu), SCENE(count_cpus),
                   SCENE(region),       SCENE(busy),       SCENE(hang),     SCENE(chatter),
                   SCENE(fault),        SCENE(deep),       SCENE(divide),   SCENE(panic),
-                  SCENE(triple_fault), SCENE(liberties),  SCENE(exhaust),  SCENE(strays)};
+                  SCENE(triple_fault), SCENE(liberties),  SCENE(exhaust),  SCENE(strays),
+                  SCENE(no_pmis)};
 
     arguments = argv + 2;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
