@@ -22,7 +22,7 @@ struct multiboot_header {
 static struct {
     char **events;
     char *period, *frequency, *call_graph, *max_stack, *buffer;
-    gboolean data, call_graphs;
+    gboolean data, call_graphs, sample_drain;
 } flags;
 
 const GOptionEntry event_flags[] = {
@@ -45,6 +45,8 @@ const GOptionEntry sampling_flags[] = {
     {"buffer", 0, 0, G_OPTION_ARG_FILENAME, &flags.buffer, "Each CPU's ring, from 4K (16M)",
      "SIZE"},
     {"data", 'd', 0, G_OPTION_ARG_NONE, &flags.data, "Record data mappings too", NULL},
+    {"sample-drain", 0, 0, G_OPTION_ARG_NONE, &flags.sample_drain,
+     "Profile nmiprof's own drain as well", NULL},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -110,6 +112,8 @@ struct boot *boot_new(void)
     boot_option_if_given(boot, "--buffer", "buffer", flags.buffer);
     if (flags.data)
         boot_option(boot, "-d", "data", NULL);
+    if (flags.sample_drain)
+        boot_option(boot, "--sample-drain", "sample-drain", NULL);
     return boot;
 }
 

@@ -8,6 +8,7 @@
 #define SCHEDULE_NS (2 * NS_PER_SECOND)
 
 static uint64_t next_scheduled = UINT64_MAX; /* TSC */
+static bool sampled;
 
 /* The log's lock guards these, and makes its holder each ring's one reader. */
 static struct samples_encoder encoder;
@@ -106,6 +107,9 @@ void sampler_drain_requested(void)
 static void on_drain_interrupt(struct trap_frame *frame)
 {
     (void)frame;
+    /* Once only: were its own samples to ask for another, the workload would never run again. */
+    if (sampled && atomic_exchange(&this_sampler()->drain_requested, false))
+        drain_ring(cpu_index());
     sampler_hold();
     sampler_drain_requested();
     lapic_end_of_interrupt();
@@ -149,11 +153,12 @@ void drain_on_schedule(uint64_t now)
         lapic_send(cpus[spare_cpu()].apic_id, VECTOR_DRAIN);
 }
 
-void drain_init(bool on_schedule)
+void drain_init(const struct options *options)
 {
     FOR_EACH_CPU (cpu)
         samplers[cpu]->watermark = first_watermark(samplers[cpu]);
-    if (on_schedule)
+    sampled = options->sample_drain;
+    if (!options->deterministic)
         next_scheduled = tsc_after(SCHEDULE_NS);
     trap_set_handler(VECTOR_DRAIN, on_drain_interrupt);
 }

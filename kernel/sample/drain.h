@@ -1,12 +1,12 @@
 /* The drain: from the rings to the log. It runs in an ordinary interrupt, or on a CPU that is
- * about to idle, and the CPU that runs it is held meanwhile. */
+ * about to idle, and the CPU that runs it is held meanwhile, but for sample-drain. */
 #pragma once
 
 #include "kernel/sample/state.h"
 
-/* With `on_schedule`, rings are also drained every few seconds, so that little is lost if the
- * machine is killed. Boot only. */
-void drain_init(bool on_schedule);
+/* Unless the run is deterministic, rings are also drained every few seconds, so that little is lost
+ * if the machine is killed. Boot only. */
+void drain_init(const struct options *options);
 
 /* The ring is at its watermark. Context: NMI, on the ring's CPU. */
 void drain_request(struct sampler *s);

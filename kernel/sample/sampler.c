@@ -89,7 +89,7 @@ void sampler_init(const struct options *options, struct bytes image_table,
     counters_open(options, &run);
     send_run_record(options, &run);
     opened = true;
-    drain_init(!options->deterministic);
+    drain_init(options);
     nmi_open(options, housekeeping);
     timer_run();
 }

@@ -68,6 +68,13 @@ setup_file() {
     between "$(share ';busy(;|$)')" 99 100
 }
 
+@test "--sample-drain puts it there, even at a rate at which it cannot keep up" {
+    scene "--deterministic --buffer 128K -F 100000 --sample-drain --call-graph cfi" busy 100
+    between "$(share ';on_drain_interrupt;drain_ring')" 0.2 20
+    scene "--deterministic --buffer 4K -c 1 --sample-drain" busy 20
+    every_sample_is_accounted_for
+}
+
 @test "an idle CPU drains for one that has interrupts off" {
     nmiprof record --accel tcg --smp 2 --buffer 256K --kernel "$SHARES" -F 5000 -- 3000
     between "$(info .samples)" 1400 1000000 # more than the ring holds
