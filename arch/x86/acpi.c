@@ -24,11 +24,13 @@ enum {
 enum {
     FADT_DSDT = 40,
     FADT_PM1A_CNT_BLK = 64,
+    FADT_X_DSDT = 140,
     HPET_ADDRESS = 44
 };
 enum {
     AML_BYTE_PREFIX = 0x0a,
-    AML_PACKAGE = 0x12
+    AML_PACKAGE = 0x12,
+    AML_SHORTEST_S5 = 8 /* bytes; it may be the last thing in its table */
 };
 
 #define BDA_EBDA_SEGMENT 0x40e
@@ -127,9 +129,10 @@ static void read_soft_off(struct bytes fadt)
     if (fadt.size < FADT_PM1A_CNT_BLK + 4)
         return;
 
-    const struct bytes dsdt = table_at(field(fadt.data + FADT_DSDT, 4), "DSDT");
+    const uint64_t wide = fadt.size >= FADT_X_DSDT + 8 ? field(fadt.data + FADT_X_DSDT, 8) : 0;
+    const struct bytes dsdt = table_at(wide ? wide : field(fadt.data + FADT_DSDT, 4), "DSDT");
 
-    for (size_t at = TABLE_BODY; at + 12 <= dsdt.size; at++) {
+    for (size_t at = TABLE_BODY; at + AML_SHORTEST_S5 <= dsdt.size; at++) {
         const uint8_t *name = dsdt.data + at;
 
         if (name[4] == AML_PACKAGE && memcmp(name, "_S5_", 4) == 0) {

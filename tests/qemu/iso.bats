@@ -66,3 +66,29 @@ boots_everywhere() {
     run -2 nmiprof iso -o my.iso --multiboot 3
     equal "$(cat my.iso)" old
 }
+
+# A machine that shares no code with QEMU. It has an x2APIC, a UART as slow as a real one, and a
+# PMU that CPUID advertises but whose registers fault.
+@test "Bochs runs a Linux program, and is powered off" {
+    seq 3000 >numbers
+    nmiprof iso --call-graph cfi -o my.iso -- gzip -c numbers
+    cat >bochsrc <<'END'
+megs: 128
+cpu: model=corei7_skylake_x, ips=20000000, ignore_bad_msrs=0
+romimage: file=/usr/share/bochs/BIOS-bochs-latest
+vgaromimage: file=/usr/share/vgabios/vgabios.bin
+ata0-master: type=cdrom, path=my.iso, status=inserted
+boot: cdrom
+com1: enabled=1, mode=file, dev=nmiprof.log
+display_library: term
+sound: driver=dummy
+panic: action=fatal
+log: bochs.txt
+END
+    echo continue >commands # for its debugger
+    TERM=xterm timeout -s KILL 200 bochs -q -f bochsrc -rc commands </dev/null >screen 2>&1 || true
+    contains "$(cat bochs.txt screen)" "soft power off"
+    every_sample_is_accounted_for
+    equal "$(info '.status, .fallback' | paste -s)" $'0\tthe counters\' registers fault on access'
+    between "$(share '^gzip')" 10 100
+}
