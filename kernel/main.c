@@ -90,7 +90,8 @@ static void flush_tlb(void *unused)
 
 static void start_cpus(void)
 {
-    if (!lapic_choose_mode(options.prefer_xapic))
+    /* While it counts instructions, QEMU 10 dies on the x2APIC's timer registers. */
+    if (!lapic_choose_mode(options.prefer_xapic || options.deterministic))
         run_fail("this CPU has no local APIC");
     give_stacks(0);
     cpus[0].apic_id = lapic_enable();

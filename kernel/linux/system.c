@@ -37,6 +37,7 @@ SYSCALL_ALIAS(pkey_alloc, sys_optional);
 SYSCALL_ALIAS(membarrier, sys_optional);
 SYSCALL_ALIAS(get_mempolicy, sys_optional);
 SYSCALL_ALIAS(io_uring_setup, sys_optional);
+SYSCALL_ALIAS(landlock_create_ruleset, sys_optional);
 
 static int64_t sys_no_attributes(void)
 {

@@ -22,7 +22,7 @@ profile() {
     equal "${stderr%% (*}" "nmiprof: above the limit of 2%: hot grew by 3.00% in cycles"
     contains "$(xmllint --xpath 'string(/)' x.svg)" "hot (2060 samples, 51.50%; from 2000000 to 2060000 events)"
     nmiprof diff old new --fail-above 3.5%
-    equal "$(nmiprof diff old new --json | jq -c '.events[0].rows | map([.sym, .change, .old.percent])')" \
+    equal "$(nmiprof diff old new --json | jq -c '.events[0].rows | map([.sym, .change, .old.percent + 0])')" \
         '[["hot",60000,50],["cold",-60000,50]]'
 }
 

@@ -39,7 +39,7 @@ load logs
     equal "$(rows cgroup,mode)" "$(lines "/ user 57" "/jobs/a kernel 100" "/jobs/a user 600")"
     equal "$(rows cpu)" "$(lines "0 557" "1 200")"
     equal "$(nmiprof report | awk '!/^#/ { print $1, $2, $NF; exit }')" "51.86% 200 cold"
-    equal "$(info '[.source, .cpus, .received, .samples, .complete, .complete_stacks] | @csv')" \
+    equal "$(info '[.source, .cpus, .received, .samples, .complete, .complete_stacks + 0] | @csv')" \
         '"intel",2,757,757,true,1'
 }
 

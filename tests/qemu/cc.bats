@@ -57,7 +57,7 @@ build_with_library() {
     run -0 nmiprof record --deterministic --call-graph cfi --kernel zlib.elf
     contains "$output" "and back"
     between "$(share 'main;compress2;deflate;')" 70 100
-    equal "$(info .complete_stacks)" 1
+    equal "$(info .cut_stacks)" 0
 }
 
 @test "Debian's SQLite, Lua and liblzma link as they are, and print what they do on Linux" {
