@@ -15,6 +15,14 @@ struct other_header {
     uint32_t run, size;
 };
 
+static bool has_hints(const struct samples_state *s)
+{
+    for (uint32_t node = 1; node < s->nodes; node++)
+        if (s->node_word[node] - MARK_HINT(0) < HINT_SLOTS)
+            return true;
+    return false;
+}
+
 /* Decodes a samples record once, so that later passes meet only sound ones. */
 static void take_samples(struct reading *r, struct run *run, struct bytes body, uint64_t line)
 {
@@ -46,6 +54,8 @@ static void take_samples(struct reading *r, struct run *run, struct bytes body, 
     run->first_time = run->events_seen ? min_u64(run->first_time, earliest) : earliest;
     run->last_time = max_u64(run->last_time, latest);
     run->events_seen = MAX(run->events_seen, events);
+    if (!run->has_header && has_hints(&r->decoder.state))
+        run->header.call_graph = CALL_GRAPH_FP; /* or its stacks would pass as true, unrepaired */
     cpu->decoded += count;
     cpu->next = header.first + count;
     if (cpu->next > cpu->totals.sent) {

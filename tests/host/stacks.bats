@@ -56,6 +56,15 @@ stack() {
     equal "$(stack user:cut in_caller _start+9 framed_body)" "framed _start"
     equal "$(stack user:cut in_main _ZN5shape4areaEid+6 framed_body)" "framed frames"
     equal "$(stack user:cut in_caller framed_body)" "framed caller [cut]"
+    "$X86-objcopy" --redefine-sym pthread_create=_ZNSt6thread6_StateD1Ev "$FRAMES" libstdc++
+    equal "$(BINARY=libstdc++ stack user:cut in_main _ZN5shape4areaEid+6 framed_body)" "framed libstdc++"
+}
+
+@test "stacks are repaired even if every copy of the run record is lost" {
+    lines "run 1 fp cycles" "load 1 $BIAS $FRAMES" "samples 1 user: in_main hint:0 in_caller framed" end |
+        mklog | grep -v '[0-9a-f]=U[g-v]' >nmiprof.log # type R begins so in base64
+    contains "$(folded 2>&1)" "every copy of the run record is lost"
+    equal "$(folded)" "main;caller;framed 1"
 }
 
 @test "hints are 4 bytes apart in a 32-bit program" {
