@@ -176,7 +176,7 @@ static GPtrArray *places_of_debug_file(const struct binary *b, const char *link)
     add_place(places, b->search->symfs, link);
     add_place(places, "", by_id);
     add_places_near(places, b->file, link);
-    if (strcmp(b->file, b->path))
+    if (strcmp(b->file, b->path) != 0)
         add_places_near(places, b->path, link);
     if (b->build_id) {
         g_ptr_array_add(places, cache_path(member));
