@@ -97,12 +97,16 @@ setup_file() {
     cmp first second
 }
 
-@test "on several CPUs it is refused, if this QEMU would starve them" {
-    [[ $(qemu-system-x86_64 --version) == *"version 7."* ]] || skip "this QEMU is not known to"
-    for cpus in 2 4; do
-        run -125 scene "--deterministic --smp $cpus" each_cpu
+@test "on several CPUs it is fair and repeats, or is refused if this QEMU would starve them" {
+    run scene "--deterministic --smp 4" each_cpu
+    if ((status)) || [[ $(qemu-system-x86_64 --version) == *"version 7."* ]]; then
+        equal "$status" 125
         contains "$output" "starves all CPUs but the first"
-    done
+        return
+    fi
+    has_each_cpus_own_work
+    scene "--deterministic --smp 4 -o again.log" each_cpu
+    cmp nmiprof.log again.log
 }
 
 @test "a paused region is not sampled, on any CPU" {
