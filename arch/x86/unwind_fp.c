@@ -99,6 +99,31 @@ ALWAYS_INLINE uint64_t stack_hints(const struct trap_frame *registers, unsigned 
     return min_u64((registers->rbp - registers->rsp) / word, HINT_STACK_WORDS);
 }
 
+/* Two instructions a word, where a loop takes six. */
+ALWAYS_INLINE void copy_hints(uint64_t *to, any_word *from, uint64_t count)
+{
+#define FROM_WORD(n)             \
+    case n:                      \
+        to[(n)-1] = from[(n)-1]; \
+        __attribute__((fallthrough))
+
+    _Static_assert(HINT_STACK_WORDS == 8, "one case for each");
+    switch (count) {
+        FROM_WORD(8);
+        FROM_WORD(7);
+        FROM_WORD(6);
+        FROM_WORD(5);
+        FROM_WORD(4);
+        FROM_WORD(3);
+        FROM_WORD(2);
+        FROM_WORD(1);
+    case 0:
+        break;
+    default:
+        __builtin_unreachable();
+    }
+}
+
 ALWAYS_INLINE bool may_be_realigning(const struct trap_frame *registers)
 {
     return registers->r10 - registers->rsp <= REALIGN_MAX ||
@@ -155,8 +180,7 @@ uint64_t *unwind_fp(struct unwind_space *space, const struct trap_frame *registe
 
     out->pc = registers->rip;
     out->hints = (uint8_t)hints;
-    for (uint64_t i = 0; i < hints; i++)
-        out->words[i] = ((any_word *)(view + sp))[i];
+    copy_hints(out->words, (any_word *)(view + sp), hints);
     if (UNLIKELY(!follow_in_page(&c, page, view)))
         return unwind_any(space, registers, max_frames, out);
     if (UNLIKELY(c.fp > c.last))
