@@ -29,6 +29,8 @@ bool code_map_add(struct code_map *map, uint64_t start, uint64_t size, uint64_t 
     if (count == CODE_MAP_RANGES)
         return false;
     map->ranges[count] = range;
+    map->low = count ? min_u64(map->low, start) : start;
+    map->high = count ? max_u64(map->high, start + size) : start + size;
     /* The range first, then the count. Pairs with the acquire in code_map_find(). */
     atomic_store_explicit(&map->count, count + 1, memory_order_release);
     return true;

@@ -17,6 +17,7 @@ struct code_range {
 
 struct code_map {
     _Atomic uint32_t count;
+    volatile uint64_t low, high; /* every range lies within these, once there is one */
     struct code_range ranges[CODE_MAP_RANGES];
 };
 

@@ -42,10 +42,16 @@ static inline uint64_t *put_frames(const struct unwind_segment *segment, size_t 
 static inline uint64_t *put_leaf(const struct unwind_segment *segment, struct code_test *test,
                                  uint64_t *out)
 {
-    for (unsigned slot = 0, count = segment->hints; slot < count; slot++) {
-        if (is_code(test, segment->words[slot])) {
+    /* Most hints are small numbers, or point into the heap or the stack, beyond all code. */
+    const uint64_t low = test->map ? test->map->low : 0;
+    const uint64_t span = test->map ? test->map->high - low : 0;
+
+    for (uint64_t slot = 0, count = segment->hints; slot < count; slot++) {
+        const uint64_t word = segment->words[slot];
+
+        if (UNLIKELY(word - low <= span) && is_code(test, word)) {
             *out++ = MARK_HINT(slot);
-            *out++ = segment->words[slot];
+            *out++ = word;
         }
     }
     *out++ = segment->pc;
