@@ -12,6 +12,7 @@
 #include "lib/string.h"
 
 #define STATUS_NOT_EXECUTABLE 126
+#define MAX_QUEUED_SIGNALS    4096 /* for a process, and for each thread */
 
 struct process *processes;
 
@@ -72,6 +73,7 @@ void process_end(void)
         descriptor_close(fd);
     for (size_t i = 0; i < COUNT_OF(process->timers); i++)
         alarm_set(&process->timers[i].alarm, NEVER);
+    signals_discard(&process->signals.pending, UINT64_MAX);
     space_free();
     node_release(process->program);
     node_release(process->folder);
@@ -113,6 +115,7 @@ static void set_limits(struct rlimit64 *limits)
     memset(limits, 0xff, RLIM_NLIMITS * sizeof *limits);
     limits[RLIMIT_STACK].rlim_cur = 8 * MIB;
     limits[RLIMIT_CORE].rlim_cur = 0;
+    limits[RLIMIT_SIGPENDING] = (struct rlimit64){MAX_QUEUED_SIGNALS, MAX_QUEUED_SIGNALS};
     limits[RLIMIT_NOFILE] = (struct rlimit64){MAX_FILES, MAX_FILES};
 }
 

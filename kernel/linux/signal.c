@@ -3,7 +3,9 @@
 #include "kernel/linux/process.h"
 #include "kernel/linux/user.h"
 #include "kernel/log.h"
+#include "kernel/pool.h"
 #include "lib/format.h"
+#include "lib/string.h"
 
 #define DEFAULT_HANDLER 0
 #define IGNORE_HANDLER  1
@@ -12,6 +14,11 @@
 #define HARMLESS                                                                             \
     (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | \
      SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
+
+struct queued_signal {
+    struct queued_signal *next;
+    siginfo_t info;
+};
 
 static struct signal_action *action_for(unsigned signal)
 {
@@ -36,20 +43,75 @@ static void alert_takers(const struct process *process, uint64_t set)
     }
 }
 
-void signal_send(struct process *process, struct thread *thread, unsigned signal, int code)
+static siginfo_t describe(const struct process *process, unsigned signal, int code)
+{
+    siginfo_t info;
+
+    memset(&info, 0, sizeof info); /* all of its union */
+    info.si_signo = (int)signal;
+    info.si_code = code;
+    info.si_pid = code == SI_KERNEL ? 0 : (int)process->pid;
+    info.si_uid = user_uid;
+    return info;
+}
+
+static int post(struct process *process, struct thread *thread, siginfo_t info)
 {
     struct pending_signals *pending = thread ? &thread->signals.pending : &process->signals.pending;
+    struct queued_signal **link = &pending->queue;
+    const unsigned signal = (unsigned)info.si_signo;
     const uint64_t bit = SIGNAL_BIT(signal);
+    uint64_t queued = 0;
 
-    if (is_ignored(process, signal) && !((thread ?: process->threads)->signals.blocked & bit))
-        return;
+    if ((is_ignored(process, signal) && !((thread ?: process->threads)->signals.blocked & bit)) ||
+        (signal < SIGRTMIN && pending->set & bit))
+        return 0;
+    for (; *link; link = &(*link)->next)
+        queued++;
+    if (queued < process->limits[RLIMIT_SIGPENDING].rlim_cur && memory_spare() &&
+        (*link = pool_alloc(sizeof **link)))
+        (*link)->info = info;
+    else if (signal >= SIGRTMIN && info.si_code != SI_USER)
+        return -EAGAIN;
     pending->set |= bit;
-    pending->codes[signal - 1] = (int16_t)code;
     wake_all(&process->signals); /* sigtimedwait() */
     if (!thread)
         alert_takers(process, bit);
     else if (!(thread->signals.blocked & bit))
         task_interrupt(&thread->task);
+    return 0;
+}
+
+void signal_send(struct process *process, struct thread *thread, unsigned signal, int code)
+{
+    post(process, thread, describe(process, signal, code));
+}
+
+static struct queued_signal **find_queued(struct queued_signal **link, unsigned signal)
+{
+    while (*link && (*link)->info.si_signo != (int)signal)
+        link = &(*link)->next;
+    return link;
+}
+
+static siginfo_t take_from(struct pending_signals *pending, unsigned signal)
+{
+    struct queued_signal **link = find_queued(&pending->queue, signal), *oldest = *link;
+    const siginfo_t info = oldest ? oldest->info : describe(this_process(), signal, SI_USER);
+
+    if (oldest) {
+        *link = oldest->next;
+        pool_free(oldest, sizeof *oldest);
+    }
+    if (!*find_queued(link, signal))
+        pending->set &= ~SIGNAL_BIT(signal);
+    return info;
+}
+
+void signals_discard(struct pending_signals *pending, uint64_t set)
+{
+    while (pending->set & set)
+        take_from(pending, (unsigned)__builtin_ffsll((int64_t)(pending->set & set)));
 }
 
 static uint64_t pending_set(void)
@@ -65,17 +127,10 @@ static unsigned first_pending(uint64_t set)
 
 static siginfo_t take(unsigned signal)
 {
-    struct pending_signals *pending = &this_thread()->signals.pending;
-    siginfo_t info = {0};
+    struct pending_signals *own = &this_thread()->signals.pending;
 
-    if (!(pending->set & SIGNAL_BIT(signal)))
-        pending = &this_process()->signals.pending;
-    pending->set &= ~SIGNAL_BIT(signal);
-    info.si_signo = (int)signal;
-    info.si_code = pending->codes[signal - 1];
-    info.si_pid = info.si_code == SI_KERNEL ? 0 : (int)this_process()->pid;
-    info.si_uid = user_uid;
-    return info;
+    return take_from(own->set & SIGNAL_BIT(signal) ? own : &this_process()->signals.pending,
+                     signal);
 }
 
 bool signal_waits(void)
@@ -174,10 +229,8 @@ void signal_deliver(struct trap_frame *frame)
 void signal_fault(struct trap_frame *frame, unsigned signal, int code, uint64_t address,
                   const char *cause)
 {
-    siginfo_t info = {0};
+    siginfo_t info = describe(this_process(), signal, code);
 
-    info.si_signo = (int)signal;
-    info.si_code = code;
     info.si_addr = (void *)address;
     act(frame, &info, cause);
 }
@@ -201,9 +254,9 @@ SYSCALL(rt_sigaction, unsigned signal, user_ptr given, user_ptr old, uint64_t si
             (struct signal_action){words[0], words[1], words[2], mask & ~UNBLOCKABLE};
     }
     if (given && is_ignored(this_process(), signal)) {
-        this_process()->signals.pending.set &= ~SIGNAL_BIT(signal);
+        signals_discard(&this_process()->signals.pending, SIGNAL_BIT(signal));
         FOR_EACH_THREAD (thread, this_process())
-            thread->signals.pending.set &= ~SIGNAL_BIT(signal);
+            signals_discard(&thread->signals.pending, SIGNAL_BIT(signal));
     }
     if (!old)
         return 0;
@@ -262,29 +315,43 @@ SYSCALL(rt_sigtimedwait, user_ptr wanted, user_ptr to, user_ptr timeout, uint64_
     return error == -ETIMEDOUT ? -EAGAIN : error == -ERESTART ? -EINTR : error;
 }
 
-/* A job sees no other, and is its own process group. */
-static int64_t send_own(bool found, struct thread *thread, unsigned signal, int code)
+/* To thread `tid`, or with 0 to the process. A job sees no other. */
+static int64_t send(uint32_t pid, int tid, unsigned signal, int code, user_ptr details)
 {
-    if (signal > SIGNAL_COUNT || !found)
-        return found ? -EINVAL : -ESRCH;
-    if (signal)
-        signal_send(this_process(), thread, signal, code);
-    return 0;
+    siginfo_t info = describe(this_process(), signal, code);
+
+    if (code == SI_QUEUE && user_read(&info, details, sizeof info))
+        return -EFAULT;
+    if (pid != this_process()->pid || !thread_find(tid))
+        return -ESRCH;
+    if (!signal || signal > SIGNAL_COUNT)
+        return signal ? -EINVAL : 0;
+    info.si_signo = (int)signal;
+    return post(this_process(), tid ? thread_find(tid) : NULL, info);
 }
 
+/* A job is its own process group. */
 SYSCALL(kill, int pid, unsigned signal)
 {
-    const int own = (int)this_process()->pid;
-
-    return send_own(!pid || pid == own || pid == -own, NULL, signal, SI_USER);
-}
-
-SYSCALL(tkill, int tid, unsigned signal)
-{
-    return tid <= 0 ? -EINVAL : send_own(thread_find(tid), thread_find(tid), signal, SI_TKILL);
+    return send(pid < 0 ? -(uint32_t)pid : (uint32_t)pid ?: this_process()->pid, 0, signal, SI_USER, 0);
 }
 
 SYSCALL(tgkill, uint32_t pid, int tid, unsigned signal)
 {
-    return pid == this_process()->pid ? sys_tkill(tid, signal) : -ESRCH;
+    return tid > 0 ? send(pid, tid, signal, SI_TKILL, 0) : -EINVAL;
+}
+
+SYSCALL(tkill, int tid, unsigned signal)
+{
+    return sys_tgkill(this_process()->pid, tid, signal);
+}
+
+SYSCALL(rt_sigqueueinfo, uint32_t pid, unsigned signal, user_ptr details)
+{
+    return send(pid, 0, signal, SI_QUEUE, details);
+}
+
+SYSCALL(rt_tgsigqueueinfo, uint32_t pid, int tid, unsigned signal, user_ptr details)
+{
+    return tid > 0 ? send(pid, tid, signal, SI_QUEUE, details) : -EINVAL;
 }

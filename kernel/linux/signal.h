@@ -1,4 +1,5 @@
-/* Signals. One of each number can wait at a time, real-time ones too. None stops a process. */
+/* Signals. Real-time ones queue; of the others, one of each number can wait. None stops a process.
+ */
 #pragma once
 
 #include "arch/x86/trap.h"
@@ -20,7 +21,7 @@ struct signal_action {
 
 struct pending_signals {
     uint64_t set;
-    int16_t codes[SIGNAL_COUNT]; /* for si_code */
+    struct queued_signal *queue; /* the oldest first; for want of room, one may have no entry */
 };
 
 struct process_signals {
@@ -38,6 +39,8 @@ struct thread_signals {
 
 /* To one thread, or with NULL to whichever of the process's will take it. */
 void signal_send(struct process *process, struct thread *thread, unsigned signal, int code);
+
+void signals_discard(struct pending_signals *pending, uint64_t set);
 
 /* The rest is about this thread. */
 

@@ -103,14 +103,33 @@ SYSCALL(getgid, void)
 SYSCALL_ALIAS(geteuid, sys_getuid);
 SYSCALL_ALIAS(getegid, sys_getgid);
 
+/* An ID can be set only to what it is. -1 leaves it. */
+static int keep_id(uint32_t id, const uint32_t *wanted)
+{
+    for (int i = 0; i < 3; i++)
+        if (wanted[i] != id && wanted[i] != UINT32_MAX)
+            return -EPERM;
+    return 0;
+}
+
+SYSCALL(setresuid, uint32_t real, uint32_t effective, uint32_t saved)
+{
+    return keep_id(user_uid, (uint32_t[]){real, effective, saved});
+}
+
+SYSCALL(setresgid, uint32_t real, uint32_t effective, uint32_t saved)
+{
+    return keep_id(user_gid, (uint32_t[]){real, effective, saved});
+}
+
 SYSCALL(setuid, uint32_t uid)
 {
-    return uid == user_uid ? 0 : -EPERM;
+    return sys_setresuid(uid, uid, uid);
 }
 
 SYSCALL(setgid, uint32_t gid)
 {
-    return gid == user_gid ? 0 : -EPERM;
+    return sys_setresgid(gid, gid, gid);
 }
 
 static int write_thrice(uint32_t id, user_ptr real, user_ptr effective, user_ptr saved)
@@ -131,6 +150,11 @@ SYSCALL(getresgid, user_ptr real, user_ptr effective, user_ptr saved)
 SYSCALL(getpriority, void)
 {
     return NICE_0;
+}
+
+SYSCALL(sched_setscheduler, int tid, int policy)
+{
+    return !thread_find(tid) ? -ESRCH : policy == SCHED_NORMAL ? 0 : -EPERM;
 }
 
 SYSCALL(sched_getparam, int tid, user_ptr to)

@@ -96,6 +96,7 @@ void thread_exit(void)
         sampler_send_backtrace(task_frame(&thread->task), process->last_words);
     futex_thread_ended();
     signal_set_mask(UINT64_MAX);
+    signals_discard(&thread->signals.pending, UINT64_MAX);
     while (*link != thread)
         link = &(*link)->next;
     *link = thread->next;

@@ -91,12 +91,26 @@ static long argument(void)
 /* Leaves out what would end the program, or keep its timer from ending a wait. */
 static int is_allowed(long number, const long *a)
 {
-    static const long never[] = {SYS_exit,          SYS_exit_group,   SYS_kill,
-                                 SYS_tkill,         SYS_tgkill,       SYS_clone,
-                                 SYS_rt_sigreturn,  SYS_rt_sigaction, SYS_rt_sigprocmask,
-                                 SYS_rt_sigsuspend, SYS_setitimer,    SYS_alarm,
-                                 SYS_arch_prctl,    SYS_brk,          SYS_set_tid_address,
-                                 SYS_close_range,   SYS_prlimit64,    SYS_setrlimit};
+    static const long never[] = {SYS_exit,
+                                 SYS_exit_group,
+                                 SYS_kill,
+                                 SYS_tkill,
+                                 SYS_tgkill,
+                                 SYS_clone,
+                                 SYS_rt_sigreturn,
+                                 SYS_rt_sigaction,
+                                 SYS_rt_sigprocmask,
+                                 SYS_rt_sigsuspend,
+                                 SYS_setitimer,
+                                 SYS_alarm,
+                                 SYS_arch_prctl,
+                                 SYS_brk,
+                                 SYS_set_tid_address,
+                                 SYS_close_range,
+                                 SYS_prlimit64,
+                                 SYS_setrlimit,
+                                 SYS_rt_sigqueueinfo,
+                                 SYS_rt_tgsigqueueinfo};
 
     for (size_t i = 0; i < sizeof never / sizeof *never; i++)
         if (number == never[i])
