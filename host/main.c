@@ -1,8 +1,10 @@
 /* The nmiprof command: finds the verb and runs it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/commands/commands.h"
 #include "host/util/error.h"
@@ -65,12 +67,21 @@ static int dispatch(int argc, char **argv)
     return STATUS_OK;
 }
 
+/* Or a file of ours would take the place of a standard stream. Writes to these still fail. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            die("cannot open /dev/null: %s", g_strerror(errno));
+}
+
 int main(int argc, char **argv)
 {
     /* GOption's help is UTF-8. Numbers keep the C locale's form, for the programs that read them.
      */
     setlocale(LC_CTYPE, "C.UTF-8");
     catch_allocation_failures();
+    fill_closed_streams();
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;
