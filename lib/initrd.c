@@ -45,19 +45,25 @@ static bool has_type(const struct initrd *initrd, uint32_t index, uint32_t type)
     return index < initrd->header.files && (initrd->files[index].mode & INITRD_TYPE) == type;
 }
 
+static bool is_data(const struct initrd *initrd, uint32_t index)
+{
+    return has_type(initrd, index, INITRD_REGULAR) ||
+           (has_type(initrd, index, INITRD_PIPE) && initrd->files[index].folder == INITRD_NONE);
+}
+
 /* `next` is the first page that no earlier file has. */
 static bool content_is_sound(const struct initrd *initrd, uint32_t index, uint64_t *next)
 {
     const struct initrd_span span = initrd->files[index].content;
 
     if (!span.size)
-        return has_type(initrd, index, INITRD_FOLDER) || has_type(initrd, index, INITRD_REGULAR);
+        return has_type(initrd, index, INITRD_FOLDER) || is_data(initrd, index);
     if (span.offset != *next || !is_within(span, align_down(initrd->all.size, INITRD_PAGE)))
         return false;
     *next += align_up(span.size, INITRD_PAGE);
     if (has_type(initrd, index, INITRD_SYMLINK))
         return span.size < MAX_PATH && !initrd->all.data[span.offset + span.size];
-    return has_type(initrd, index, INITRD_REGULAR);
+    return is_data(initrd, index);
 }
 
 static bool file_is_sound(const struct initrd *initrd, uint32_t index)
@@ -68,7 +74,7 @@ static bool file_is_sound(const struct initrd *initrd, uint32_t index)
         file->build_id.size > INITRD_MAX_ID)
         return false;
     if (file->folder == INITRD_NONE)
-        return has_type(initrd, index, index ? INITRD_REGULAR : INITRD_FOLDER);
+        return index ? is_data(initrd, index) : has_type(initrd, index, INITRD_FOLDER);
     return file->folder < index && has_type(initrd, file->folder, INITRD_FOLDER) &&
            is_name(initrd, file->name);
 }
@@ -79,7 +85,7 @@ static bool job_is_sound(const struct initrd *initrd, const struct initrd_job *j
            *initrd_string(initrd, job->cgroup) == '/' && job->arguments.size &&
            is_list(initrd, job->arguments) && is_list(initrd, job->environment) &&
            has_type(initrd, job->folder, INITRD_FOLDER) &&
-           (job->input == INITRD_NONE || has_type(initrd, job->input, INITRD_REGULAR));
+           (job->input == INITRD_NONE || is_data(initrd, job->input));
 }
 
 const char *initrd_open(struct initrd *initrd, struct bytes data)

@@ -11,15 +11,19 @@
 
 #include "lib/base.h"
 
-#define INITRD_MAGIC    UINT64_C(0x3144524650494d4e) /* "NMIPFRD1" */
+#define INITRD_MAGIC    UINT64_C(0x3244524650494d4e) /* "NMIPFRD2" */
 #define INITRD_PAGE     UINT64_C(4096)
 #define INITRD_NONE     UINT32_MAX /* in place of a file's index */
 #define INITRD_MAX_JOBS 200
 #define INITRD_MAX_ID   64 /* bytes in a build ID */
 
+/* The notice with which a run fails when a job reads past the end of a partial input. */
+#define INITRD_INPUT_WANTED "a program wants more standard input than was packed; use --stdin"
+
 /* The types in a mode, as Linux has them. */
 enum {
     INITRD_TYPE = 0170000,
+    INITRD_PIPE = 0010000, /* only a job's input */
     INITRD_FOLDER = 0040000,
     INITRD_REGULAR = 0100000,
     INITRD_SYMLINK = 0120000,
@@ -41,7 +45,8 @@ struct initrd_file {
     uint32_t folder; /* INITRD_NONE for the root, and for a job's input */
     uint32_t mode, uid, gid, major, minor;
     uint64_t inode, mtime; /* in nanoseconds */
-    uint64_t partial;      /* 1 if the host's folder or input may hold more than this */
+    uint32_t links;        /* on the host; each of them is packed as a copy */
+    uint32_t partial;      /* 1 if the host's folder or input may hold more than this */
     struct initrd_span name, build_id, table;
     struct initrd_span content; /* a symbolic link's is its target, with no NUL */
 };

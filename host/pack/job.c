@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,9 +12,28 @@
 #include "host/util/error.h"
 #include "lib/program.h"
 
-/* A folder that is merely named in an argument is packed only up to these. */
-#define FOLDER_MAX_SIZE  (64 * MIB)
-#define FOLDER_MAX_FILES 10000
+/* A folder that --file does not name is packed only up to these. */
+#define NAMED_MAX_SIZE     (64 * MIB)
+#define COMPANION_MAX_SIZE (128 * MIB)
+#define FOLDER_MAX_FILES   10000
+
+#define ARCH_LIB "../lib/x86_64-linux-gnu/"
+
+/* What programs cannot do without, and open only as they run. Both are patterns; the paths start
+ * at the program's folder, and NAME in them is the program's. */
+static const struct {
+    const char *program, *paths;
+} companions[] = {
+    {"python3.*", "../lib/NAME"},
+    {"perl", ARCH_LIB "perl-base " ARCH_LIB "perl/5.* ../share/perl/5.* ../lib/perl5/5.*"},
+    {"ruby*", "../lib/ruby " ARCH_LIB "ruby ../share/rubygems-integration"},
+    {"tclsh*", "../share/tcltk/tcl[0-9]* ../lib/tcl[0-9]*"},
+    {"php*", "/etc/php/*/cli ../lib/php/[0-9]* /usr/share/zoneinfo"},
+    {"lua*", "../share/lua ../share/luajit* " ARCH_LIB "lua"},
+    {"gawk", "../share/awk " ARCH_LIB "gawk"},
+    {"file", "/etc/magic ../share/misc/magic*"},
+    {"iconv", ARCH_LIB "gconv"},
+};
 
 static void check_program(const char *path)
 {
@@ -54,13 +74,20 @@ char *job_find_program(const char *word)
     return path;
 }
 
-static uint64_t counted_size, counted_files; /* nftw() passes its callback nothing */
+static int64_t bytes_left, files_left; /* nftw() passes its callback nothing */
 
 static int count_file(const char *path, const struct stat *status, int type, struct FTW *where)
 {
     (void)path, (void)where;
-    counted_size += type == FTW_F ? (uint64_t)status->st_size : 0;
-    return counted_size > FOLDER_MAX_SIZE || ++counted_files > FOLDER_MAX_FILES;
+    bytes_left -= type == FTW_F ? status->st_size : 0;
+    return bytes_left < 0 || --files_left < 0;
+}
+
+static bool is_within(const char *path, int64_t max_size)
+{
+    bytes_left = max_size;
+    files_left = FOLDER_MAX_FILES;
+    return nftw(path, count_file, 16, FTW_PHYS) == 0;
 }
 
 /* "." and "/" are often no paths at all, and /tmp is a place to write. */
@@ -70,10 +97,18 @@ static bool is_input_folder(const char *path)
     g_autofree char *inside = g_strconcat(real ?: "", "/", NULL),
                     *folder = g_strconcat(path, "/", NULL);
 
-    counted_size = counted_files = 0;
     return !g_str_has_prefix(inside, folder) &&
-           !g_regex_match_simple("^/(tmp|var/tmp|dev|dev/shm|sys.*|)$", path, 0, 0) &&
-           nftw(path, count_file, 16, FTW_PHYS) == 0;
+           !g_regex_match_simple("^/(tmp|var/tmp|dev|dev/shm|sys(/.*)?|)$", path, 0, 0) &&
+           is_within(path, NAMED_MAX_SIZE);
+}
+
+/* As from a shell's <(COMMAND). The guest has standard streams of its own. */
+static bool is_hosts_pipe(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode) &&
+           !g_regex_match_simple("^/dev/std|/fd/[012]$", path, 0, 0);
 }
 
 /* If there is nothing there, the program may mean to write it, and needs the folder. */
@@ -82,7 +117,9 @@ static void pack_named(struct pack *pack, const char *path, GPtrArray *found)
     const uint32_t index = *path ? pack_path(pack, path) : INITRD_NONE;
     g_autofree char *folder = g_path_get_dirname(path);
 
-    if (index == INITRD_NONE)
+    if (index == INITRD_NONE && is_hosts_pipe(path))
+        warning("%s is not packed: it is a pipe, and only standard input can be one", path);
+    else if (index == INITRD_NONE)
         pack_path(pack, folder);
     else if (!g_file_test(path, G_FILE_TEST_IS_DIR) || is_input_folder(pack_real_path(pack, index)))
         pack_tree(pack, path, found);
@@ -120,20 +157,44 @@ static void pack_locale(struct pack *pack, const char *variable, GPtrArray *foun
     }
 }
 
-/* What a C library reads to name users and to tell the time, and what two interpreters cannot do
- * without. */
+static void pack_matches(struct pack *pack, const char *pattern, GPtrArray *found)
+{
+    glob_t matches = {0};
+
+    glob(pattern, 0, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++) {
+        const uint32_t index = pack_path(pack, matches.gl_pathv[i]);
+        const char *path = index == INITRD_NONE ? NULL : pack_real_path(pack, index);
+
+        if (path && is_within(path, COMPANION_MAX_SIZE))
+            pack_tree(pack, path, found);
+        else if (path)
+            warning("%s is too large to be packed unasked; name it, or parts, with --file", path);
+    }
+    globfree(&matches);
+}
+
 static void pack_companions(struct pack *pack, const char *program, GPtrArray *found)
 {
     g_autofree char *name = g_path_get_basename(program), *folder = g_path_get_dirname(program);
-    g_autofree char *python = g_build_filename(folder, "../lib", name, NULL);
 
-    pack_path(pack, "/etc/passwd");
-    pack_path(pack, "/etc/group");
     pack_path(pack, "/etc/localtime");
-    if (g_str_has_prefix(name, "python3."))
-        pack_named(pack, python, found);
-    if (strcmp(program, "/usr/bin/perl") == 0)
-        pack_named(pack, "/usr/lib/x86_64-linux-gnu/perl-base", found);
+    for (size_t i = 0; i < COUNT_OF(companions) && g_str_has_suffix(folder, "/bin"); i++) {
+        if (!g_pattern_match_simple(companions[i].program, name))
+            continue;
+
+        g_autoptr(GString) list = g_string_new(companions[i].paths);
+
+        g_string_replace(list, "NAME", name, 0);
+
+        g_auto(GStrv) paths = g_strsplit(list->str, " ", -1);
+
+        for (char **path = paths; *path; path++) {
+            g_autofree char *pattern = g_canonicalize_filename(*path, folder);
+
+            pack_matches(pack, pattern, found);
+        }
+    }
 }
 
 void job_pack(struct pack *pack, const char *program, const char *cgroup, char **arguments,
@@ -144,6 +205,10 @@ void job_pack(struct pack *pack, const char *program, const char *cgroup, char *
 
     if (index == INITRD_NONE)
         die_with(STATUS_NOT_EXECUTABLE, "cannot pack %s: %s", program, g_strerror(errno));
+    /* Folders first: a file that is packed before its folder loses its place in the listing. */
+    for (char **word = arguments + 1; *word; word++)
+        if (g_file_test(*word, G_FILE_TEST_IS_DIR))
+            pack_named(pack, *word, found);
     for (char **word = arguments + 1; *word; word++)
         pack_argument(pack, *word, found);
     for (char **variable = setting->environment; *variable; variable++)

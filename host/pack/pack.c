@@ -30,7 +30,7 @@ struct pack {
     GPtrArray *items;
     GHashTable *index_of; /* by path, plus 1 */
     GArray *jobs;
-    GByteArray *strings; /* spans count from its start, until pack_finish() */
+    GByteArray *strings; /* spans count from its start */
 };
 
 static struct item *item_at(const struct pack *pack, uint32_t index)
@@ -110,6 +110,24 @@ static bool is_the_guests(const char *path)
            (g_str_has_prefix(path, "/dev/") && !g_str_has_prefix(path, "/dev/shm"));
 }
 
+static uint64_t mtime_of(const struct stat *s)
+{
+    return (uint64_t)MAX(s->st_mtim.tv_sec, 0) * NS_PER_SECOND + (uint64_t)s->st_mtim.tv_nsec;
+}
+
+/* The guest knows no supplementary groups and no ACLs, so what they allow goes into the mode. */
+static uint32_t mode_of(const char *path, const struct stat *s)
+{
+    uint32_t mode = s->st_mode;
+
+    if (!getuid() || s->st_uid == getuid() || S_ISLNK(mode))
+        return mode;
+    for (int right = X_OK; right <= R_OK; right <<= 1)
+        if (access(path, right) == 0)
+            mode |= (uint32_t)right << (s->st_gid == getgid() ? 3 : 0);
+    return mode;
+}
+
 /* Adds one name to a folder, following no link. */
 static uint32_t add_name(struct pack *pack, uint32_t folder, const char *name)
 {
@@ -130,16 +148,17 @@ static uint32_t add_name(struct pack *pack, uint32_t folder, const char *name)
         return INITRD_NONE;
     }
 
+    const uint32_t mode = mode_of(path, &s);
     struct item item = {
         .file = {.folder = folder,
-                 .mode = s.st_mode,
+                 .mode = mode,
                  .uid = s.st_uid,
                  .gid = s.st_gid,
                  .major = major(s.st_dev),
                  .minor = minor(s.st_dev),
                  .inode = s.st_ino,
-                 .mtime = (uint64_t)MAX(s.st_mtim.tv_sec, 0) * NS_PER_SECOND +
-                          (uint64_t)s.st_mtim.tv_nsec,
+                 .mtime = mtime_of(&s),
+                 .links = (uint32_t)s.st_nlink,
                  .partial = S_ISDIR(s.st_mode),
                  .name = add_string(pack, name),
                  .content.size = S_ISREG(s.st_mode) ? (uint64_t)s.st_size
@@ -163,6 +182,15 @@ struct pack *pack_new(bool tables)
                           g_array_new(false, false, sizeof(struct initrd_job)), g_byte_array_new()};
     add_name(pack, INITRD_NONE, "");
     return pack;
+}
+
+void pack_free(struct pack *pack)
+{
+    g_hash_table_unref(pack->index_of);
+    g_ptr_array_unref(pack->items);
+    g_array_unref(pack->jobs);
+    g_byte_array_unref(pack->strings);
+    g_free(pack);
 }
 
 static uint32_t walk(struct pack *pack, uint32_t at, const char *path, unsigned *links)
@@ -241,14 +269,48 @@ uint32_t pack_tree(struct pack *pack, const char *path, GPtrArray *found)
     return index;
 }
 
-uint32_t pack_input(struct pack *pack, GBytes *content, bool partial)
+uint32_t pack_input(struct pack *pack, const struct stat *like)
 {
+    const bool regular = S_ISREG(like->st_mode);
+
     return add_item(pack, (struct item){.file = {.folder = INITRD_NONE,
-                                                 .mode = S_IFREG | 0444,
+                                                 .mode = regular ? like->st_mode : S_IFIFO | 0600,
+                                                 .uid = getuid(),
+                                                 .gid = getgid(),
                                                  .inode = pack->items->len,
-                                                 .partial = partial,
-                                                 .content.size = g_bytes_get_size(content)},
-                                        .content = content});
+                                                 .mtime = regular ? mtime_of(like) : 0,
+                                                 .links = regular,
+                                                 .partial = true}});
+}
+
+void pack_fill_input(struct pack *pack, uint32_t index, GBytes *content, bool partial)
+{
+    struct item *item = item_at(pack, index);
+
+    item->content = content;
+    item->file.content.size = g_bytes_get_size(content);
+    item->file.partial = partial;
+}
+
+void pack_stand_in(struct pack *pack, const char *folder, const char *name, const char *text)
+{
+    const uint32_t at = pack_path(pack, folder);
+    g_autofree char *path =
+        at == INITRD_NONE ? NULL : g_build_filename(item_at(pack, at)->path, name, NULL);
+
+    if (path && !g_hash_table_contains(pack->index_of, path))
+        add_item(pack, (struct item){.file = {.folder = at,
+                                              .mode = S_IFREG | 0644,
+                                              .inode = pack->items->len,
+                                              .name = add_string(pack, name),
+                                              .content.size = strlen(text)},
+                                     .path = g_steal_pointer(&path),
+                                     .content = g_bytes_new(text, strlen(text))});
+}
+
+const struct initrd_file *pack_file(const struct pack *pack, uint32_t index)
+{
+    return index < pack->items->len ? &item_at(pack, index)->file : NULL;
 }
 
 const char *pack_real_path(const struct pack *pack, uint32_t index)
@@ -283,10 +345,8 @@ static void put(int fd, uint64_t offset, const void *data, size_t size)
     }
 }
 
-static void put_content(int fd, const struct item *item)
+static void put_content(int fd, const struct item *item, struct initrd_span span)
 {
-    const struct initrd_span span = item->file.content;
-
     if (item->content || !span.size) {
         put(fd, span.offset, span.size ? g_bytes_get_data(item->content, NULL) : NULL, span.size);
         return;
@@ -306,35 +366,38 @@ static void put_content(int fd, const struct item *item)
     close(from);
 }
 
-/* Gives spans and contents their places, and returns the initrd's size. */
-static uint64_t lay_out(struct pack *pack, struct initrd_header *header, uint64_t strings)
+/* `strings` is where those start, and `contents` where the first file's does. */
+static void put_files(int fd, const struct pack *pack, uint64_t strings, uint64_t contents)
 {
-    uint64_t end = header->contents = align_up(strings + pack->strings->len, INITRD_PAGE);
+    for (uint32_t i = 0; i < pack->items->len; i++) {
+        struct initrd_file file = item_at(pack, i)->file;
 
-    header->image_table.offset += strings;
-    for (uint32_t i = 0; i < header->files; i++) {
-        struct initrd_file *file = &item_at(pack, i)->file;
-
-        file->name.offset += strings;
-        file->build_id.offset += strings;
-        file->table.offset += strings;
-        file->content.offset = end;
-        end += align_up(file->content.size, INITRD_PAGE);
-        if (file->partial) /* or writing the log would change the next run */
-            file->mtime = 0;
+        file.name.offset += strings;
+        file.build_id.offset += strings;
+        file.table.offset += strings;
+        file.content.offset = contents;
+        contents += align_up(file.content.size, INITRD_PAGE);
+        if (file.partial) /* or writing the log would change the next run */
+            file.mtime = file.links = 0;
+        put(fd, sizeof(struct initrd_header) + i * sizeof file, &file, sizeof file);
+        put_content(fd, item_at(pack, i), file.content);
     }
-    for (uint32_t i = 0; i < header->jobs; i++) {
-        struct initrd_job *job = &g_array_index(pack->jobs, struct initrd_job, i);
-
-        job->program.offset += strings;
-        job->cgroup.offset += strings;
-        job->arguments.offset += strings;
-        job->environment.offset += strings;
-    }
-    return end;
 }
 
-int pack_finish(struct pack *pack, const char *image)
+static void put_jobs(int fd, const struct pack *pack, uint64_t jobs, uint64_t strings)
+{
+    for (uint32_t i = 0; i < pack->jobs->len; i++) {
+        struct initrd_job job = g_array_index(pack->jobs, struct initrd_job, i);
+
+        job.program.offset += strings;
+        job.cgroup.offset += strings;
+        job.arguments.offset += strings;
+        job.environment.offset += strings;
+        put(fd, jobs + i * sizeof job, &job, sizeof job);
+    }
+}
+
+int pack_write(struct pack *pack, const char *image)
 {
     struct initrd_header header = {.magic = INITRD_MAGIC,
                                    .files = pack->items->len,
@@ -344,27 +407,22 @@ int pack_finish(struct pack *pack, const char *image)
                                    .image_table = add_table(pack, image)};
     const uint64_t jobs = sizeof header + header.files * sizeof(struct initrd_file);
     const uint64_t strings = jobs + header.jobs * sizeof(struct initrd_job);
-    const uint64_t size = lay_out(pack, &header, strings);
     const int fd = memfd_create("initrd", MFD_CLOEXEC);
+    uint64_t size = header.contents = align_up(strings + pack->strings->len, INITRD_PAGE);
 
+    for (uint32_t i = 0; i < header.files; i++)
+        size += align_up(item_at(pack, i)->file.content.size, INITRD_PAGE);
     if (size > MAX_SIZE)
         die("the files to pack take %" G_GUINT64_FORMAT " MiB, and a loader can place 3 GiB",
             size / MIB);
     if (fd < 0 || ftruncate(fd, (off_t)size))
         die("cannot make the initrd: %s", g_strerror(errno));
+    header.image_table.offset += strings;
     put(fd, 0, &header, sizeof header);
-    put(fd, jobs, pack->jobs->data, strings - jobs);
+    put_files(fd, pack, strings, header.contents);
+    put_jobs(fd, pack, jobs, strings);
     put(fd, strings, pack->strings->data, pack->strings->len);
-    for (uint32_t i = 0; i < header.files; i++) {
-        put(fd, sizeof header + i * sizeof(struct initrd_file), &item_at(pack, i)->file,
-            sizeof(struct initrd_file));
-        put_content(fd, item_at(pack, i));
-    }
+    g_byte_array_set_size(pack->strings, pack->strings->len - (guint)header.image_table.size);
     lseek(fd, 0, SEEK_SET);
-    g_hash_table_unref(pack->index_of);
-    g_ptr_array_unref(pack->items);
-    g_array_unref(pack->jobs);
-    g_byte_array_unref(pack->strings);
-    g_free(pack);
     return fd;
 }

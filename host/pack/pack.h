@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/stat.h>
 
 #include "lib/initrd.h"
 
@@ -10,9 +11,11 @@ struct pack;
 /* With `tables`, each ELF file is packed with its unwind table. */
 struct pack *pack_new(bool tables);
 
-/* Frees the pack, and returns a descriptor for the initrd. `image` is the kernel's path.
- * Dies if a file cannot be read. */
-int pack_finish(struct pack *pack, const char *image);
+void pack_free(struct pack *pack);
+
+/* Returns a descriptor for the initrd. `image` is the kernel's path. Dies if a file cannot be
+ * read. */
+int pack_write(struct pack *pack, const char *image);
 
 /* Adds what `path` names, with the folders and symbolic links on the way, and returns its index.
  * A folder comes without what is in it. INITRD_NONE, with errno set, if it is no readable file or
@@ -22,8 +25,18 @@ uint32_t pack_path(struct pack *pack, const char *path);
 /* The same with all that is in a folder. Adds the regular files' paths to `found`. */
 uint32_t pack_tree(struct pack *pack, const char *path, GPtrArray *found);
 
-/* Adds a file that has no name, and takes over `content`. */
-uint32_t pack_input(struct pack *pack, GBytes *content, bool partial);
+/* Adds a job's input, which is partial and empty until it is filled. If `like` is a regular file,
+ * the jobs see one with its mode and time, and otherwise a pipe. */
+uint32_t pack_input(struct pack *pack, const struct stat *like);
+
+/* Takes over `content`. */
+void pack_fill_input(struct pack *pack, uint32_t index, GBytes *content, bool partial);
+
+/* Adds a file with that text, unless the host's is packed or its folder cannot be. */
+void pack_stand_in(struct pack *pack, const char *folder, const char *name, const char *text);
+
+/* The entry of a file that is packed; NULL past the last. */
+const struct initrd_file *pack_file(const struct pack *pack, uint32_t index);
 
 /* The path of a file that is packed, with no links in it. */
 const char *pack_real_path(const struct pack *pack, uint32_t index);

@@ -3,12 +3,22 @@
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "host/log/records.h"
 #include "host/output/backtrace.h"
 #include "host/util/error.h"
 #include "host/util/outfile.h"
 #include "host/util/text.h"
+#include "lib/initrd.h"
+
+/* Standard output or error. */
+struct stream {
+    int error;
+    size_t size; /* of what the first attempt wrote */
+    uLong crc;
+    GString *repeated; /* the second attempt's, until it has come as far */
+};
 
 struct follow {
     struct record_reader reader;
@@ -21,7 +31,9 @@ struct follow {
     GString *notice; /* a message whose end has not come yet */
     GString *output; /* gathered for `output_fd`, so that a burst costs one write */
     int output_fd;
-    int errors[STDERR_FILENO + 1];
+    struct stream streams[STDERR_FILENO + 1];
+    bool can_retry, input_wanted;
+    GHashTable *told; /* the first attempt's notices */
 };
 
 static void announce(const struct follow *f)
@@ -32,10 +44,10 @@ static void announce(const struct follow *f)
 
 static void flush_output(struct follow *f)
 {
-    if (f->output->len && !f->errors[f->output_fd]) {
+    if (f->output->len && !f->streams[f->output_fd].error) {
         announce(f);
         if (!write_all(f->output_fd, f->output->str, f->output->len))
-            f->errors[f->output_fd] = errno;
+            f->streams[f->output_fd].error = errno;
         if (isatty(f->output_fd))
             f->line_open = f->output->str[f->output->len - 1] != '\n';
     }
@@ -50,6 +62,43 @@ static void add_output(struct follow *f, int fd, struct bytes text)
     g_string_append_len(f->output, (const char *)text.data, (gssize)text.size);
 }
 
+/* Passes on what the second attempt has written beyond the first one's, or all if they differ. */
+static void end_repeat(struct follow *f, int fd)
+{
+    struct stream *s = &f->streams[fd];
+    g_autoptr(GString) text = g_steal_pointer(&s->repeated);
+
+    if (!text)
+        return;
+
+    const uint8_t *data = (const uint8_t *)text->str;
+    const size_t same = text->len >= s->size && crc32_z(0, data, s->size) == s->crc ? s->size : 0;
+
+    if (!same) {
+        flush_output(f);
+        announce(f);
+        warning("the first %zu bytes of standard %s are from a start that was given up for want "
+                "of input; --stdin - avoids that",
+                s->size, fd == STDOUT_FILENO ? "output" : "error");
+    }
+    add_output(f, fd, (struct bytes){data + same, text->len - same});
+}
+
+static void take_output(struct follow *f, int fd, struct bytes text)
+{
+    struct stream *s = &f->streams[fd];
+
+    if (f->can_retry) {
+        s->size += text.size;
+        s->crc = crc32_z(s->crc, text.data, text.size);
+    }
+    if (!s->repeated)
+        add_output(f, fd, text);
+    else if (g_string_append_len(s->repeated, (const char *)text.data, (gssize)text.size)->len >=
+             s->size)
+        end_repeat(f, fd);
+}
+
 static void say(struct follow *f, const char *prefix, struct bytes text)
 {
     g_autofree char *safe = text_safe(text);
@@ -61,8 +110,14 @@ static void say(struct follow *f, const char *prefix, struct bytes text)
 
 static void end_notice(struct follow *f)
 {
-    if (f->notice->len)
-        say(f, "", (struct bytes){(const uint8_t *)f->notice->str, f->notice->len});
+    const char *text = f->notice->str;
+
+    if (f->can_retry && strcmp(text, INITRD_INPUT_WANTED) == 0)
+        f->input_wanted = true;
+    else if (*text && (f->can_retry || !g_hash_table_contains(f->told, text)))
+        say(f, "", (struct bytes){(const uint8_t *)text, f->notice->len});
+    if (f->can_retry)
+        g_hash_table_add(f->told, g_strdup(text));
     g_string_truncate(f->notice, 0);
 }
 
@@ -81,7 +136,8 @@ static void print_backtrace(struct follow *f, const struct run *run)
     const GArray *all = run->backtraces;
 
     flush_output(f);
-    if (f->errors[STDOUT_FILENO] == EPIPE) /* the run was stopped because its reader had enough */
+    if (f->streams[STDOUT_FILENO].error ==
+        EPIPE) /* the run was stopped because its reader had enough */
         return;
     announce(f);
     if (f->profile && f->profile->run != run)
@@ -101,7 +157,7 @@ static void take_record(void *follow, struct run *run, struct bytes record,
     f->run = run;
     f->records++;
     if (type == RECORD_STDOUT || type == RECORD_STDERR) {
-        add_output(f, type == RECORD_STDOUT ? STDOUT_FILENO : STDERR_FILENO, record_body(record));
+        take_output(f, type == RECORD_STDOUT ? STDOUT_FILENO : STDERR_FILENO, record_body(record));
     } else if (type == RECORD_NOTICE) {
         add_notice(f, record_body(record));
     } else if (type == RECORD_BACKTRACE) {
@@ -120,13 +176,30 @@ struct follow *follow_new(void (*before_output)(void *data), void *data)
     f->data = data;
     f->notice = g_string_new(NULL);
     f->output = g_string_new(NULL);
+    f->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     records_init(&f->reader, 0, take_record, f);
     return f;
 }
 
+void follow_allow_retry(struct follow *f)
+{
+    f->can_retry = true;
+}
+
+void follow_retry(struct follow *f)
+{
+    g_clear_pointer(&f->profile, profile_free);
+    g_ptr_array_unref(f->reader.runs);
+    records_init(&f->reader, 0, take_record, f);
+    f->run = NULL;
+    f->finished = f->can_retry = f->input_wanted = false;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        f->streams[fd].repeated = f->streams[fd].size ? g_string_new(NULL) : NULL;
+}
+
 static int write_error(const struct follow *f)
 {
-    return f->errors[STDOUT_FILENO] ?: f->errors[STDERR_FILENO];
+    return f->streams[STDOUT_FILENO].error ?: f->streams[STDERR_FILENO].error;
 }
 
 bool follow_feed(struct follow *f, const void *bytes, size_t size)
@@ -141,6 +214,8 @@ bool follow_finish(struct follow *f)
     if (!f->finished)
         records_finish(&f->reader);
     f->finished = true;
+    end_repeat(f, STDOUT_FILENO);
+    end_repeat(f, STDERR_FILENO);
     end_notice(f);
     flush_output(f);
     return !write_error(f);
@@ -163,6 +238,7 @@ struct follow_status follow_status(const struct follow *f)
         .damaged_lines = f->run->damaged_lines,
         .records = f->records,
         .line_open = f->line_open,
+        .input_wanted = f->input_wanted,
         .write_error = write_error(f),
     };
 }
@@ -172,6 +248,7 @@ void follow_free(struct follow *f)
     follow_finish(f);
     g_clear_pointer(&f->profile, profile_free);
     g_ptr_array_unref(f->reader.runs);
+    g_hash_table_unref(f->told);
     g_string_free(f->notice, true);
     g_string_free(f->output, true);
     g_free(f);

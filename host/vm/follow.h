@@ -12,13 +12,20 @@ struct follow_status {
     const struct record_end *end; /* NULL until an end record has come */
     uint64_t samples;             /* exact once the totals have come; until then a little behind */
     uint64_t lost, invalid, throttles, damaged_lines;
-    uint64_t records; /* of any type: nonzero once the kernel is alive */
-    bool line_open;   /* output that went to a terminal has not ended its line */
-    int write_error;  /* the errno of the first failed write of the workload's output, or 0 */
+    uint64_t records;  /* of any type: nonzero once the kernel is alive */
+    bool line_open;    /* output that went to a terminal has not ended its line */
+    bool input_wanted; /* a first attempt has failed for want of standard input */
+    int write_error;   /* the errno of the first failed write of the workload's output, or 0 */
 };
 
 /* `before_output` may be NULL. It is called with `data` before anything is written. */
 struct follow *follow_new(void (*before_output)(void *data), void *data);
+
+/* Makes this run a first attempt, whose INITRD_INPUT_WANTED is not printed. */
+void follow_allow_retry(struct follow *f);
+
+/* After follow_finish(): follows a second attempt, and leaves out what the first has printed. */
+void follow_retry(struct follow *f);
 
 /* Returns false once the workload's output could not be written. Later output to that descriptor
  * is dropped, and all else goes on. Ignore SIGPIPE to see EPIPE here. */

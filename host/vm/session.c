@@ -7,6 +7,7 @@
 
 #include "host/util/error.h"
 #include "host/vm/process.h"
+#include "host/vm/work.h"
 
 #define STATUS_SIGNAL 128
 
@@ -73,6 +74,43 @@ static int judge(const struct vm *vm, const struct vm_outcome *outcome,
     return status->end ? (int)status->end->status : STATUS_VM_FAILED;
 }
 
+static struct vm_outcome attempt(const struct vm *vm, const struct boot *boot, struct watcher *w)
+{
+    const struct vm_outcome outcome =
+        vm_run(vm, boot, &(struct vm_listener){take_serial, show_progress, w});
+
+    erase_progress(w);
+    follow_finish(w->follow);
+    return outcome;
+}
+
+/* A pipe is read only once a job has asked for it. The run then starts again, and so does the log,
+ * unless that is a pipe too. */
+static struct vm_outcome run_with_input(const struct vm *vm, struct boot *boot, struct watcher *w)
+{
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction actions[COUNT_OF(stops)];
+
+    for (size_t i = 0; i < COUNT_OF(stops); i++)
+        sigaction(stops[i], NULL, &actions[i]);
+    follow_allow_retry(w->follow);
+
+    const struct vm_outcome first = attempt(vm, boot, w);
+    const struct follow_status status = follow_status(w->follow);
+
+    if (!status.input_wanted || status.write_error || w->log_error)
+        return first;
+    if (first.signal || first.timed_out)
+        exit(first.timed_out ? STATUS_TIMEOUT : STATUS_SIGNAL + first.signal);
+    for (size_t i = 0; i < COUNT_OF(stops); i++) /* so that they end the wait */
+        sigaction(stops[i], &actions[i], NULL);
+    work_add_input(boot, vm->timeout);
+    if (ftruncate(fileno(w->log), 0) == 0)
+        rewind(w->log);
+    follow_retry(w->follow);
+    return attempt(vm, boot, w);
+}
+
 struct session session_run(const struct vm *vm, struct boot *boot, FILE *log, const char *log_name)
 {
     struct watcher w = {.log = log, .on_terminal = isatty(STDERR_FILENO)};
@@ -82,11 +120,7 @@ struct session session_run(const struct vm *vm, struct boot *boot, FILE *log, co
     w.follow = follow_new(before_output, &w);
 
     const struct vm_outcome outcome =
-        vm_run(vm, boot, &(struct vm_listener){take_serial, show_progress, &w});
-
-    erase_progress(&w);
-    follow_finish(w.follow);
-
+        work_input_is_unread() ? run_with_input(vm, boot, &w) : attempt(vm, boot, &w);
     const struct follow_status status = follow_status(w.follow);
     struct session session = {.status = STATUS_VM_FAILED,
                               .samples = status.samples,

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "host/pack/accounts.h"
 #include "host/pack/input.h"
 #include "host/pack/job.h"
 #include "host/util/error.h"
@@ -15,6 +17,12 @@ static struct {
     char **jobs, **files, **environment;
 } flags;
 
+/* While standard input is left unread. */
+static struct {
+    struct pack *pack;
+    uint32_t input;
+} waiting;
+
 const GOptionEntry work_flags[] = {
     {"kernel", 0, 0, G_OPTION_ARG_FILENAME, &flags.kernel,
      "Run an image from `nmiprof cc`; the words after -- are its arguments", "IMAGE"},
@@ -23,7 +31,7 @@ const GOptionEntry work_flags[] = {
     {"file", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.files,
      "Give Linux programs one more file, or a folder with all in it", "PATH"},
     {"stdin", 0, 0, G_OPTION_ARG_FILENAME, &flags.input,
-     "Their standard input; - waits for all of this command's own", "FILE"},
+     "Their standard input; - reads all of this command's own first", "FILE"},
     {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.environment,
      "Set a variable for them; NAME alone passes this command's own", "NAME=VALUE"},
     {"aslr", 0, 0, G_OPTION_ARG_FILENAME, &flags.aslr,
@@ -115,6 +123,11 @@ static void pack_commands(struct pack *pack, const GArray *commands)
 
         job_pack(pack, command->program, command->cgroup, command->words, &setting);
     }
+    pack_accounts(pack);
+    if (setting.input != INITRD_NONE && pack_file(pack, setting.input)->partial) {
+        waiting.pack = pack;
+        waiting.input = setting.input;
+    }
 }
 
 void work_prepare(struct boot *boot, char **operands)
@@ -139,5 +152,20 @@ void work_prepare(struct boot *boot, char **operands)
 
     if (commands->len)
         pack_commands(pack, commands);
-    boot->initrd = pack_finish(pack, boot->image);
+    boot->initrd = pack_write(pack, boot->image);
+    if (!waiting.pack)
+        pack_free(pack);
+}
+
+bool work_input_is_unread(void)
+{
+    return waiting.pack;
+}
+
+void work_add_input(struct boot *boot, double timeout)
+{
+    pack_piped_input(waiting.pack, waiting.input, timeout);
+    close(boot->initrd);
+    boot->initrd = pack_write(waiting.pack, boot->image);
+    g_clear_pointer(&waiting.pack, pack_free);
 }

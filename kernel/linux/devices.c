@@ -1,14 +1,16 @@
-/* /dev, /proc/self, and the output that goes to the log. */
+/* /dev, /proc/self, piped input, and the output that goes to the log. */
 #include "kernel/linux/file.h"
 #include "kernel/linux/process.h"
 #include "kernel/log.h"
+#include "kernel/run.h"
 #include "lib/format.h"
 #include "lib/number.h"
 #include "lib/string.h"
 
 struct node *null_device, *standard_output, *standard_error;
 
-static struct node *proc_link;
+static struct node *proc_link, *thread_folder;
+static int found_tid;
 static uint64_t random_state;
 
 void random_seed(uint64_t seed)
@@ -43,13 +45,15 @@ static int64_t device_write(struct node *node, const void *from, uint64_t size, 
     return node->device == DEV_FULL ? -ENOSPC : (int64_t)size;
 }
 
-/* The UART is slow, so this lets go of the lock, after which `from` may be anyone's. */
+/* The UART is slow, so this lets go of the lock, after which `from` may be anyone's. The node
+ * stays busy until the call ends, which keeps a write in one piece. */
 static int64_t output_write(struct node *node, const void *from, uint64_t size, uint64_t position)
 {
     uint8_t copy[PAGE_SIZE];
 
     (void)position;
     memcpy(copy, from, size);
+    node->busy = true;
     kernel_unlock();
     sampler_hold();
     log_output(node == standard_error ? RECORD_STDERR : RECORD_STDOUT, (struct bytes){copy, size});
@@ -58,11 +62,19 @@ static int64_t output_write(struct node *node, const void *from, uint64_t size, 
     return (int64_t)size;
 }
 
-static uint32_t output_poll(const struct node *node)
+static int64_t input_read(struct node *node, void *to, uint64_t size, uint64_t position)
 {
-    (void)node;
-    return POLLOUT;
+    if (node->partial && position >= node->size)
+        run_fail(INITRD_INPUT_WANTED);
+    return node_read(node, to, size, position);
 }
+
+static uint32_t always_ready(const struct node *node)
+{
+    return node->ops->read ? POLLIN : POLLOUT;
+}
+
+const struct node_ops input_ops = {.read = input_read, .poll = always_ready, .stream = true};
 
 /* One node serves as every link of /proc, because a path is followed as soon as it is found. */
 static struct node *link_to(struct node *target)
@@ -87,6 +99,15 @@ static struct node *find_in_self(const char *name)
     if (strcmp(name, "exe") == 0 && this_process()->program)
         return link_to(this_process()->program);
     return strcmp(name, "cwd") == 0 ? link_to(this_process()->folder) : NULL;
+}
+
+/* Likewise one folder serves for every thread. */
+static struct node *find_thread(const char *name)
+{
+    uint64_t tid;
+
+    found_tid = parse_number(name, &tid) && tid && tid <= INT32_MAX ? (int)tid : -1;
+    return thread_find(found_tid) ? thread_folder : NULL;
 }
 
 static void append(struct node *node, const char *text)
@@ -119,6 +140,27 @@ static void generate_cgroup(struct node *copy)
     append(copy, "\n");
 }
 
+static int64_t comm_write(struct node *node, const void *from, uint64_t size, uint64_t position)
+{
+    struct thread *thread = thread_find((int)node->inode);
+    char name[NAME_LENGTH] = "";
+
+    memcpy(name, from, min_u64(size, NAME_LENGTH - 1));
+    if (thread && !position)
+        thread_set_name(thread, name, false);
+    return thread ? (int64_t)size : -ESRCH;
+}
+
+static void generate_comm(struct node *copy)
+{
+    static const struct node_ops ops = {.read = node_read, .write = comm_write};
+
+    append(copy, (thread_find(found_tid) ?: this_thread())->name);
+    append(copy, "\n");
+    copy->inode = (uint32_t)found_tid;
+    copy->ops = &ops;
+}
+
 static struct node *add_device(struct node *dev, const char *name, uint32_t number)
 {
     static const struct node_ops ops = {.read = device_read, .write = device_write};
@@ -131,7 +173,8 @@ static struct node *add_device(struct node *dev, const char *name, uint32_t numb
 
 static struct node *new_output(void)
 {
-    static const struct node_ops ops = {.write = output_write, .poll = output_poll, .stream = true};
+    static const struct node_ops ops = {
+        .write = output_write, .poll = always_ready, .stream = true};
     struct node *node = mount_node(NULL, NULL, S_IFIFO | 0600);
 
     node->ops = &ops;
@@ -158,6 +201,9 @@ void mount_devices(void)
     standard_error = new_output();
 
     proc_link = mount_node(NULL, NULL, S_IFLNK | 0777);
+    thread_folder = mount_node(NULL, NULL, S_IFDIR | 0555);
+    mount_node(thread_folder, "comm", S_IFREG | 0644)->generate = generate_comm;
+    mount_node(self, "task", S_IFDIR | 0555)->find = find_thread;
     self->find = find_in_self;
     mount_node(self, "fd", S_IFDIR | 0555)->find = find_descriptor;
     mount_node(self, "maps", S_IFREG | 0444)->generate = generate_maps;

@@ -267,7 +267,7 @@ SYSCALL(ioctl, int fd, uint32_t request, user_ptr argument)
         return sys_fcntl(fd, F_SETFL,
                          value ? file->flags | O_NONBLOCK : file->flags & ~(uint32_t)O_NONBLOCK);
     case FIONREAD:
-        value = (int)(node->size - (node->ops->stream ? 0 : file->position));
+        value = (int)(node->size - file->position);
         return user_write(argument, &value, sizeof value);
     default:
         return -ENOTTY;

@@ -29,6 +29,8 @@ static int begin(struct transfer *t, int fd, bool writing, int64_t position)
     if (position != OWN_POSITION && file->node->ops->stream)
         return -ESPIPE;
     file->references++;
+    while (file->node->busy && task_sleep((uint64_t)&file->node->busy, ALL_BITS, NEVER) != WOKEN)
+        ;
     *t = (struct transfer){.file = file, .writing = writing, .position = position};
     return 0;
 }
@@ -37,6 +39,8 @@ static int64_t finish(struct transfer *t)
 {
     if (t->error == -EPIPE)
         signal_send(this_process(), this_thread(), SIGPIPE, SI_USER);
+    if (t->file->node->busy) /* the oldest waiter takes it over, so that none starves */
+        t->file->node->busy = channel_wake((uint64_t)&t->file->node->busy, ALL_BITS, 1, 0);
     file_release(t->file);
     return (int64_t)t->done ?: t->error;
 }
@@ -72,7 +76,7 @@ static uint64_t step(struct transfer *t, void *data, uint64_t size)
         t->error = moved;
         return 0;
     }
-    *position += S_ISREG(node->mode) ? (uint64_t)moved : 0;
+    *position += S_ISREG(node->mode) || node->ops == &input_ops ? (uint64_t)moved : 0;
     t->done += (uint64_t)moved;
     return (uint64_t)moved;
 }

@@ -32,6 +32,7 @@ static void describe(struct node *node, const struct initrd *initrd, const struc
     node->minor = file->minor;
     node->inode = file->inode;
     node->atime = node->mtime = node->ctime = file->mtime;
+    node->links = S_ISDIR(file->mode) ? 1 : file->links ?: node->links;
     node->partial = file->partial;
     node->size = file->content.size;
     node->packed = (uint64_t)initrd->all.data - DIRECT_MAP + file->content.offset;
@@ -50,7 +51,7 @@ struct node **mount_initrd(const struct initrd *initrd)
     for (uint32_t i = 0; i < count; i++) {
         const struct initrd_file *file = &initrd->files[i];
 
-        nodes[i] = needed(node_new(file->mode, &regular_ops));
+        nodes[i] = needed(node_new(file->mode, S_ISFIFO(file->mode) ? &input_ops : &regular_ops));
         if (file->folder != INITRD_NONE &&
             folder_add(nodes[file->folder], initrd_string(initrd, file->name), nodes[i]))
             needed(NULL);
@@ -58,7 +59,6 @@ struct node **mount_initrd(const struct initrd *initrd)
     for (uint32_t i = 0; i < count; i++)
         describe(nodes[i], initrd, &initrd->files[i]);
     root_folder = nodes[0];
-    root_folder->links = 1;
     mount_node(root_folder, "tmp", S_IFDIR | 01777)->partial = false;
     mount_node(mount_node(root_folder, "var", S_IFDIR | 0755), "tmp", S_IFDIR | 01777);
     mount_devices();

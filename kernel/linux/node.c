@@ -1,7 +1,6 @@
 /* Nodes, their pages, and the entries of folders. */
 #include "kernel/linux/clock.h"
 #include "kernel/linux/process.h"
-#include "kernel/log.h"
 #include "kernel/memory.h"
 #include "kernel/pool.h"
 #include "lib/string.h"
@@ -152,18 +151,7 @@ void node_resize(struct node *node, uint64_t size)
     node->mtime = node->ctime = real_time();
 }
 
-static int64_t regular_read(struct node *node, void *to, uint64_t size, uint64_t position)
-{
-    if (node->partial && position >= node->size) {
-        node->partial = false;
-        log_notice("standard input ends after %lu bytes, because record did not wait for more; "
-                   "--stdin - reads it to its end",
-                   node->size);
-    }
-    return node_read(node, to, size, position);
-}
-
-const struct node_ops regular_ops = {.read = regular_read, .write = node_write};
+const struct node_ops regular_ops = {.read = node_read, .write = node_write};
 
 bool node_allows(const struct node *node, unsigned wanted)
 {

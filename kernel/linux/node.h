@@ -29,7 +29,7 @@ struct node_ops {
     int64_t (*read)(struct node *node, void *to, uint64_t size, uint64_t position);
     int64_t (*write)(struct node *node, const void *from, uint64_t size, uint64_t position);
     uint32_t (*poll)(const struct node *node); /* NULL: it is always ready */
-    bool stream;                               /* it has no positions */
+    bool stream;                               /* it cannot seek */
 };
 
 struct entry {
@@ -47,7 +47,8 @@ struct node {
     uint64_t inode, size;
     uint64_t atime, mtime, ctime; /* ns since 1970 */
     struct entry *name;           /* one of them; NULL for the root, or if that one is gone */
-    bool partial;                 /* the host's holds more, which the user has not been told */
+    bool partial;                 /* the host's holds more; for a folder, until that is said */
+    bool busy;                    /* a write to the log is under way, and others wait for it */
 
     /* Contents: first the initrd's pages, then a tree with `height` levels of tables. */
     uint64_t packed, packed_pages, tree;
@@ -64,7 +65,7 @@ struct node {
 
 extern struct node *root_folder;
 extern uint32_t user_uid, user_gid;
-extern const struct node_ops regular_ops;
+extern const struct node_ops regular_ops, input_ops;
 
 /* ---- node.c ---- */
 

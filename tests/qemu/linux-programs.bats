@@ -49,19 +49,56 @@ debians_programs() {
     equal "$(nmiprof record -- cksum <"$BIN/text")" "$(cksum <"$BIN/text")"
     equal "$(nmiprof record --stdin "$BIN/text" -- cksum /dev/stdin)" "$(cksum /dev/stdin <"$BIN/text")"
     equal "$( (sleep 1 && echo late) | nmiprof record --stdin - -- cat)" late
-    equal "$(nmiprof record -- cat <<<piped)" piped
+    equal "$(nmiprof record -- gzip <"$BIN/text" | cksum)" "$(gzip <"$BIN/text" | cksum)"
+    equal "$(seq 9 | nmiprof record -- wc)" "$(seq 9 | wc)"
 }
 
-@test "a pipe that stays silent is not waited for, and reading it is reported" {
+@test "a pipe is left alone until a program reads it" {
     mkfifo idle
-    run -0 nmiprof record -- cat <>idle
-    contains "$output" "--stdin - reads it to its end"
+    run -0 nmiprof record -- true <>idle
+    equal "$(echo kept | { nmiprof record -- true && cat; })" kept
+    run -124 nmiprof record --timeout 1 -- cat <>idle
+    nmiprof record -- cat <&-
+    run -1 nmiprof record -- cat idle
+    contains "$output" "idle is not packed: it is a pipe"
+}
+
+@test "a slow pipe is waited for, and the start before it leaves no trace" {
+    local script='print("first"); io.flush(); print(io.read("a"))'
+    echo line | nmiprof record --deterministic --stdin - -o whole.log -- lua5.4 -e "$script" >expected
+    (sleep 1 && echo line) | nmiprof record --deterministic -- lua5.4 -e "$script" >actual
+    diff expected actual
+    cmp whole.log nmiprof.log
+    equal "$(seq 5 | nmiprof stat -r 2 -- tail -n 1)" $'5\n5'
+}
+
+@test "output that a second start does not repeat is reported" {
+    run -0 nmiprof record -- lua5.4 -e 'print(("j"):unpack(io.open("/dev/urandom"):read(8))); io.flush(); io.read()' < <(echo)
+    contains "$output" "from a start that was given up"
+}
+
+@test "short writes of several threads are not torn" {
+    as_on_linux "--smp 4" "$BIN/calls" lines
+}
+
+@test "only the accounts that own something are packed, unless the file is named" {
+    local program='BEGIN { while ((getline <"/etc/passwd") > 0) print $1 "," $5 }'
+    equal "$(nmiprof record -- busybox awk -F: "$program" | sort)" "$(printf '%s,\n' root "$(id -un)" | sort -u)"
+    as_on_linux "" stat -c '%U %G' "$BIN/text" /etc
+    as_on_linux "" cat /etc/passwd
+}
+
+@test "interpreters bring their own libraries" {
+    as_on_linux "" perl -MDigest::MD5=md5_hex -e 'print md5_hex(1)'
+    as_on_linux "" iconv -t utf-16 "$BIN/text"
 }
 
 @test "arguments bring their files and folders, and the host's stay as they are" {
     mkdir -p tree/below
     echo one >tree/below/a
     ln -s below/a tree/link
+    ln tree/below/a tree/hard
+    as_on_linux "" tar c tree
     as_on_linux "" grep -R --file=tree/link tree
     run -0 nmiprof record -- busybox sh -c 'echo new >tree/link; read -r x <tree/below/a; echo "is $x"; echo *' tree
     contains "$output" "is new"

@@ -220,6 +220,35 @@ static void signals(void)
     SHOW(close(ends[0]) + write(ends[1], text, 1));
 }
 
+static void queued_signals(void)
+{
+    const int first = SIGRTMIN + 1, second = SIGRTMIN + 2;
+    siginfo_t info;
+    sigset_t set;
+
+    sigfillset(&set);
+    sigprocmask(SIG_BLOCK, &set, &set);
+    for (int i = 0; i < 6; i++)
+        sigqueue(getpid(), ((int[]){second, first, SIGUSR2})[i % 3],
+                 (union sigval){.sival_int = i});
+    sigaction(second, &(struct sigaction){.sa_handler = count_signal}, NULL);
+    SHOW(raise(second) + kill(getpid(), second));
+
+    sigset_t wanted;
+
+    sigemptyset(&wanted);
+    sigaddset(&wanted, first);
+    sigaddset(&wanted, SIGUSR2);
+    while (SHOW(sigtimedwait(&wanted, &info, &(struct timespec){0})) > 0)
+        SHOW(info.si_value.sival_int * 100 + info.si_code);
+    SHOW(raise(first) + raise(first) + (signal(first, SIG_IGN) != signal(first, SIG_DFL)));
+    handled = 0;
+    sigprocmask(SIG_SETMASK, &set, NULL);
+    SHOW(handled);
+    SHOW(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0}) +
+         sigqueue(getpid(), second, info.si_value));
+}
+
 static void *write_much(void *unused)
 {
     for (int i = 0; i < 100; i++)
@@ -318,6 +347,9 @@ static void threads(void)
     SHOW(pthread_cond_timedwait(&never, &mutex, &when));
     pthread_mutex_unlock(&mutex);
     pthread_create(&thread, NULL, wait_for_ever, NULL);
+    SHOW(pthread_setname_np(thread, "another") || pthread_getname_np(thread, text, 16) ||
+         !puts(text));
+    SHOW(pthread_setschedparam(thread, SCHED_OTHER, &(struct sched_param){0}) + seteuid(getuid()));
     SHOW(pthread_cancel(thread) || pthread_join(thread, &result) || result != PTHREAD_CANCELED);
     SHOW(prctl(PR_SET_NAME, "a name of more than 15") || prctl(PR_GET_NAME, text) || !puts(text));
     sched_getaffinity(0, sizeof cpus, &cpus);
@@ -332,10 +364,32 @@ static void threads(void)
     SHOW(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}) + dup(1));
 }
 
-int main(void)
+/* Each line lies across the end of a page. */
+static void *write_lines(void *line)
+{
+    for (int i = 0; i < 300; i++)
+        if (write(STDOUT_FILENO, line, 4) != 4)
+            abort();
+    return NULL;
+}
+
+static int lines(void)
+{
+    char *line = (char *)mmap(NULL, 2 * PAGE, RW, ANON, -1, 0) + PAGE - 2;
+    pthread_t other;
+
+    memcpy(line, "abc\n", sizeof "abc\n");
+    pthread_create(&other, NULL, write_lines, line);
+    write_lines(line);
+    return pthread_join(other, NULL);
+}
+
+int main(int argc, char **argv)
 {
     char folder[] = "/tmp/calls-XXXXXX";
 
+    if (argc > 1 && strcmp(argv[1], "lines") == 0)
+        return lines();
     umask(022);
     if (!mkdtemp(folder) || chdir(folder))
         return 1;
@@ -346,5 +400,6 @@ int main(void)
     waiting();
     cpu_time();
     threads();
+    queued_signals();
     return rmdir(folder) ? 1 : 42;
 }
