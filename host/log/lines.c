@@ -114,12 +114,23 @@ static void give_up_piece(struct line_reader *r)
     g_string_truncate(r->piece, 0);
 }
 
+/* A terminal may pad or indent the pieces of a line. Only a text record has blanks of its own. */
+static void drop_padding(GString *piece)
+{
+    const char *head = piece->str + MARKER_SIZE;
+    const char sign = head[strspn(head, "0123456789abcdef:")];
+
+    if (sign == LINE_FIRST || sign == LINE_NEXT)
+        g_string_replace(piece, " ", "", 0);
+}
+
 /* Adds text to a line that may have been wrapped. Only its checksum can say that it was. */
 static void extend_piece(struct line_reader *r, struct cursor c)
 {
     GString *piece = r->piece;
 
     g_string_append_len(piece, c.at, MIN(c.end - c.at, LINE_MAX_LENGTH));
+    drop_padding(piece);
     if (try_line(r, (struct cursor){piece->str, piece->str + piece->len}, r->piece_number))
         g_string_truncate(piece, 0);
     else if (piece->len >= LINE_MAX_LENGTH)
@@ -145,6 +156,17 @@ static void take_marked(struct line_reader *r, struct cursor c)
     }
 }
 
+/* `c` follows an ESC. A colour code is "[", parameters and a letter; but `tput sgr0` also sends
+ * "(B", which like any other sequence of ECMA-35 is intermediate bytes and a final one. */
+static void skip_escape(struct cursor *c)
+{
+    const char highest = take_char(c, '[') ? '?' : '/';
+
+    while (c->at < c->end && *c->at >= ' ' && *c->at <= highest)
+        c->at++;
+    c->at += c->at < c->end && *c->at != LINE_MARKER[0] && *c->at != ESC;
+}
+
 /* Leaves out NULs, flow control and colour codes, wherever they stand. */
 static struct cursor without_controls(GString *clean, struct cursor c)
 {
@@ -152,13 +174,10 @@ static struct cursor without_controls(GString *clean, struct cursor c)
     while (c.at < c.end) {
         const char next = *c.at++;
 
-        if (next == ESC && take_char(&c, '[')) {
-            while (c.at < c.end && *c.at >= ' ' && *c.at <= '?')
-                c.at++;
-            c.at += c.at < c.end && *c.at != LINE_MARKER[0];
-        } else if ((uint8_t)next >= ' ') {
+        if (next == ESC)
+            skip_escape(&c);
+        else if ((uint8_t)next >= ' ')
             g_string_append_c(clean, next);
-        }
     }
     return (struct cursor){clean->str, clean->str + clean->len};
 }

@@ -40,7 +40,7 @@ survives() {
     sed 's/$/\r\r/' clean | unharmed
     tr '\n' '\r' <clean | unharmed
     sed 's/^/2026-01-02T03:04:05Z vm_1 | /; s/$/  \t/' clean | unharmed
-    sed 's/^/\x1b[1;32m/; s/@nmi/&\x1b[m\x1b[K/; s/$/\x1b[0m/' clean | unharmed
+    sed 's/^/\x1b[1;32m/; s/@nmi/&\x1b(B\x1b[m\x1b[K/; s/$/\x1b[0m/' clean | unharmed
     { printf '\033cSeaBIOS\0\0\n\nGRUB @nmi \377' && sed 's/$/\n\nconsole text\x00/' clean; } | unharmed
     iconv -t UTF-16 clean | unharmed
     iconv -t UTF-16BE clean | gzip | unharmed
@@ -56,6 +56,7 @@ survives() {
     { cat clean && tail -n 5 clean; } | survives $(($(wc -l <clean) + 1)) 0
     sed 50p clean | survives 51 0
     sed '50{h;d};200G' clean | survives 200 0
+    sed '50s/.\{80\}/&   \r\n  /g' clean | survives 50 0
     sed '50s/.\{80\}/&\n/g' clean | survives 50 0
     equal "$(info '[.damaged_lines, .damage[0].kind, .complete] | @csv' damaged 2>/dev/null)" '1,"wrapped",true'
 }
