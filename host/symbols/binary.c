@@ -257,9 +257,20 @@ static Dwarf *open_dwarf(const char *path, const char *build_id)
 
 Dwarf *binary_dwarf(struct binary *b)
 {
-    if (!b->read_dwarf && binary_elf(b))
-        b->dwarf = open_dwarf(binary_debug(b) ? b->debug_file : b->file, b->build_id);
+    if (b->read_dwarf)
+        return b->dwarf;
     b->read_dwarf = true;
+    if (detail_of(binary_debug(b) ?: b->elf) != DETAIL_DWARF)
+        return NULL;
+
+    const char *path = b->debug ? b->debug_file : b->file;
+    Dwarf_CU *unit;
+
+    b->dwarf = open_dwarf(path, b->build_id);
+    if (dwarf_get_units(b->dwarf, NULL, &unit, NULL, NULL, NULL, NULL))
+        warning("cannot read the DWARF of %s, so it has no lines or inlined functions; it is "
+                "damaged, or compressed in a way that this libdw does not know",
+                path);
     return b->dwarf;
 }
 

@@ -239,6 +239,12 @@ EOF
     equal "$(folded | grep -c hot)" 0
 }
 
+@test "DWARF that cannot be read is warned of" {
+    "$X86-objcopy" --update-section .debug_info="$PROGRAMS/app.c" "$APP" app
+    typical "$BIAS" app >nmiprof.log
+    contains "$(folded --inline 2>&1)" "cannot read the DWARF of app"
+}
+
 @test "-k with another image says so" {
     typical >nmiprof.log
     contains "$(folded -k "$APP" 2>&1)" "is not the image that was booted; using"
