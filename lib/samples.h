@@ -12,6 +12,10 @@
 #define SAMPLE_MAX_WEIGHT 4
 #define SAMPLE_MAX_EXTRA  16
 
+/* A fixed period can fall into step with a loop. So a counter's true periods are spread evenly
+ * about the one that its samples carry, over a range of that period divided by this. */
+#define PERIOD_DITHER 8
+
 /* What the words of an extended sample are. Readers show a kind they do not know as numbers. */
 enum sample_extra {
     EXTRA_NONE,

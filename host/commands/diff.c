@@ -1,5 +1,4 @@
 /* nmiprof diff: two profiles by function, and a gate on growth. */
-#include <inttypes.h>
 
 #include "host/commands/commands.h"
 #include "host/commands/reader.h"
@@ -97,20 +96,6 @@ static GPtrArray *compare(struct profile *const profiles[SIDES], double limit)
     return failures;
 }
 
-/* In step with a loop, all samples fall at one place in it, and any shift moves them to another. */
-static void note_round_periods(const struct profile *p)
-{
-    for (unsigned i = 0; i < p->event_count; i++) {
-        const struct event *e = &p->events[i];
-        const uint64_t period = e->record->period;
-
-        if (event_is_selected(p, i) && !e->timer && period && period % 2 == 0)
-            note("%s has the even period %" PRIu64 ", which can fall into step with a loop and "
-                 "fake a change in a function; -F or a prime -c rules that out",
-                 e->name, period);
-    }
-}
-
 int cmd_diff(int argc, char **argv)
 {
     static const struct usage usage = {
@@ -138,8 +123,6 @@ int cmd_diff(int argc, char **argv)
 
     FOR_EACH_ITEM (const char, line, failures)
         note("above the limit of %g%%: %s", limit, line);
-    if (failures->len)
-        note_round_periods(profiles[NEW]);
     reader_close(profiles[NEW]);
     reader_close(profiles[OLD]);
     return failures->len ? STATUS_ERROR : STATUS_OK;

@@ -143,8 +143,9 @@ static void survey_sample(void *survey, const struct visit *v)
 
     const struct event *e = &p->events[v->sample->event];
     const double count = count_of(s, v, e);
-    /* A multiplexed event saw only a random part of the run. */
-    const double variance = count * count * (1 - 1 / event_scale(e));
+    /* A multiplexed event saw only a random part of the run, and a counter's period is dithered. */
+    const double dither = e->timer ? 0 : 1.0 / (12 * PERIOD_DITHER * PERIOD_DITHER);
+    const double variance = count * count * (1 - 1 / event_scale(e) + dither);
     struct change *change =
         comparison_find(c, frame_function(&p->code, visit_stack(p, v)->leaf->frame));
     struct change *const both[] = {change, &c->total};

@@ -14,13 +14,15 @@ static void set_period(struct counter *c, uint64_t period)
 {
     period = min_u64(max_u64(period, c->min_period), c->max_period);
 
-    /* A fixed period can fall into step with a loop. -c asks for exactly that; -F does not. */
-    const bool dithers = c->frequency && period >= 64 && period / 8 * 7 >= c->choice.min_period;
-    const unsigned bits = dithers ? highest_bit(period) - 2 : 0;
+    /* The timer dithers by itself, and IBS would round a given period down on average. */
+    const bool dithers = c->frequency || !c->pmu->ops->describe;
+    const uint64_t room = min_u64(period - c->choice.min_period, c->max_period - period);
+    const uint64_t half =
+        dithers ? min_u64(period / PERIOD_DITHER / 2, min_u64(room, INT32_MAX)) : 0;
 
     c->sample.period = period;
-    c->shortest = period - BIT(bits) / 2;
-    c->dither_shift = -bits % 64;
+    c->shortest = period - half;
+    c->spread = 2 * half + 1;
 }
 
 static void throttle(struct sampler *s, struct counter *c, uint64_t period)
@@ -44,8 +46,6 @@ void rate_init(struct sampler *s, struct counter *c, const struct options *optio
     c->max_period = UINT64_MAX;
     FOR_EACH_BIT (i, c->choice.counters)
         c->max_period = min_u64(c->max_period, c->pmu->counter[i].max_period);
-    if (c->frequency)
-        c->max_period = c->max_period / 9 * 8; /* room for the dither */
     c->random = RATE_MULTIPLIER * (2 * (cpu_index() * MAX_EVENTS + c->sample.info.event) + 1);
     c->countdown = c->window = 1;
     set_period(c, period);

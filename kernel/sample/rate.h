@@ -3,8 +3,8 @@
 
 #include "kernel/sample/state.h"
 
-/* A good one for a multiplicative generator modulo 2^64 (Steele and Vigna, 2021). */
-#define RATE_MULTIPLIER UINT64_C(0xf1357aea2e62a9c5)
+/* A good one for a multiplicative generator modulo 2^32 (Steele and Vigna, 2021). */
+#define RATE_MULTIPLIER UINT32_C(0x93d765dd)
 
 /* Sets the first period, from the limits of the counters it may have, and the options. */
 void rate_init(struct sampler *s, struct counter *c, const struct options *options);
@@ -16,10 +16,8 @@ void rate_review(struct sampler *s, struct counter *c, uint64_t pc, bool overdue
 /* The number of events until the next sample. */
 static inline uint64_t rate_next(struct counter *c)
 {
-    if (LIKELY(!c->dither_shift))
-        return c->shortest;
     c->random *= RATE_MULTIPLIER;
-    return c->shortest + (c->random >> c->dither_shift);
+    return c->shortest + (c->random * c->spread >> 32);
 }
 
 /* How often it has overflowed. */

@@ -22,11 +22,11 @@ struct counter {
     uint64_t min_period, max_period;
     uint64_t frequency; /* if the period adapts to one */
     uint64_t shortest;  /* the period, less half of what it varies by */
-    uint64_t random;
-    uint32_t dither_shift; /* 64 less the bits of the period that vary; 0 if none do */
-    uint32_t countdown;    /* samples until the next review */
-    uint32_t window;       /* samples from the last review to the next */
-    uint32_t strikes;      /* reviews in a row that found the workload starving */
+    uint64_t spread;    /* how many values it takes */
+    uint32_t random;
+    uint32_t countdown; /* samples until the next review */
+    uint32_t window;    /* samples from the last review to the next */
+    uint32_t strikes;   /* reviews in a row that found the workload starving */
     uint64_t reviewed_at, reviewed_pc, reviewed_samples;
 
     /* multiplex.c */

@@ -20,7 +20,6 @@ profile() {
     contains "$output" "!       2000000       2060000        +60000    +3.00%"
     # shellcheck disable=SC2154 # run sets it
     equal "${stderr%% (*}" "nmiprof: above the limit of 2%: hot grew by 3.00% in cycles"
-    contains "$stderr" "cycles has the even period 1000"
     contains "$(xmllint --xpath 'string(/)' x.svg)" "hot (2060 samples, 51.50%; from 2000000 to 2060000 events)"
     nmiprof diff old new --fail-above 3.5%
     equal "$(nmiprof diff old new --json | jq -c '.events[0].rows | map([.sym, .change, .old.percent + 0])')" \

@@ -135,7 +135,7 @@ known_length() {
     exactly record amd-ibs -e ibs_op:u,ibs_fetch:k,instructions:u -c 100000 -- ./known
     between "$(info '.events[0].samples')" 990 1010 # the others' NMIs take 1% of the cycles
     between "$(info '.events[1].samples')" 0 15
-    equal "$(info '.events[2].samples')" 1000
+    between "$(info '.events[2].samples')" 992 1008 # the dither's random walk is 1 sample
     equal "$(nmiprof script | grep -c ' ibs_op .* data3=')" "$(info '.events[0].samples')"
 }
 
