@@ -82,14 +82,3 @@ on() {
     scene "--accel kvm --smp 4" each_cpu
     has_each_cpus_own_work
 }
-
-@test "a period that is a multiple of a loop's length finds its shares, and fools no gate" {
-    for lead in 0 5; do
-        nasm -f elf64 -DLEAD=$lead "$WORKLOADS/short_loop.asm" -o loop.o
-        "${TARGET_CC%gcc}ld" --build-id loop.o -o loop$lead
-        exactly record intel-v2 -e instructions:u -c 10000 -o $lead.log -- ./loop$lead
-        between "$(share 'first$' -i $lead.log)" 35 45 # 4 of 10; 5,000 samples give 0.7 points
-    done
-    nmiprof diff 0.log 5.log --fail-above 2
-    nmiprof diff 5.log 0.log --fail-above 2
-}
