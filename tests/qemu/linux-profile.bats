@@ -18,10 +18,10 @@ play() {
 }
 
 @test "two jobs that switch constantly over a ring that overflows keep their own samples" {
-    nmiprof record --deterministic -c 10007 --buffer 4K --max-stack 1024 \
+    nmiprof record --deterministic -c 2000 --buffer 4K --max-stack 1024 \
         --job /a="$BIN/ping ping" --job /b/c="$BIN/pong pong"
     every_sample_is_accounted_for
-    between "$(info .lost)" 1 1e9
+    between "$(info .lost)" 20 1e9 # about 100
     equal "$(rows comm,tid,cgroup 'map([.comm, .cgroup]) | sort')" '[["ping","/a"],["pong","/b/c"]]'
     # Both are loaded at one address, so a sample under the other's task would name its function.
     equal "$(rows comm,sym,mode 'map(select(.sym | test("^p[io]ng$")) | [.comm, .sym, .mode]) | sort')" \

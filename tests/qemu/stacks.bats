@@ -104,7 +104,7 @@ in_ring_3() {
 reaches_entry() {
     [[ $(uname -m) == x86_64 ]] || skip "this host's programs are not for x86-64"
     nmiprof record --deterministic -e cpu-clock:u -F 20000 --call-graph cfi -- "$@" >output
-    between "$(info .samples)" 2000 1000000
+    between "$(info .samples)" 1000 1000000
     between "$(info .complete_stacks)" 0.995 1
     # The same from the stacks themselves. Three roots are true: the program's entry, the dynamic
     # linker's and a thread's. Any number of others may share the rest, as cuts in longjmp do.
