@@ -37,9 +37,10 @@ SECTIONS
 
     .rodata : ALIGN(4K) { *(.rodata .rodata.*) } :rodata
     .syscalls : { __syscalls_start = .; KEEP(*(.syscalls)) __syscalls_end = .; }
+    .eh_frame_hdr : { __eh_frame_hdr = .; *(.eh_frame_hdr) }
     .eh_frame : { KEEP(*(.eh_frame)) }
     .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) }
-    .rela.plt : { __rela_iplt_start = .; *(.rela.iplt) __rela_iplt_end = .; }
+    .rela.plt : { __rela_iplt_start = .; *(.rela.iplt .rela.plt .rela.dyn) __rela_iplt_end = .; }
 
     .data : ALIGN(4K) { *(.data .data.* .got .got.plt .igot.plt) } :data
     .init_array : {

@@ -16,10 +16,10 @@
  *                its kin, which give the same bytes on every run and are NOT FIT FOR KEYS
  *
  * Calls for files, processes, signals, sockets and new threads link, and fail with ENOSYS.
- * Constructors, thread-local storage (one block a CPU), the stack protector, the _chk functions
- * and -lm work, so ordinary static libraries link and run. They must be position-independent,
- * as Debian's are, or built with -mcmodel=kernel. All of it may be called from any CPU, and a
- * workload may replace any of it with its own.
+ * Constructors, thread-local storage (one block a CPU), the stack protector, the _chk functions,
+ * -lm and -lstdc++ (but for iostreams) work, so ordinary static libraries link and run. They must
+ * be position-independent, as Debian's are, or built with -mcmodel=kernel. All of it may be called
+ * from any CPU, and a workload may replace any of it with its own.
  *
  * A WORKLOAD MAY, and still be sampled:
  *

@@ -25,7 +25,7 @@ static const char *const compile_flags[] = {
 
 /* Relaxing would turn loads from the GOT into 32-bit addresses, which do not reach up there. */
 static const char *const link_flags[] = {
-    "-static", "-nostdlib", "-Wl,--build-id,--no-relax,--require-defined=main",
+    "-static", "-nostdlib", "-Wl,--build-id,--no-relax,--eh-frame-hdr,-u,main",
     "-Wl,-z,noexecstack,-z,max-page-size=4096,-z,norelro", NULL};
 
 static bool only_compiles(char **arguments)
@@ -74,6 +74,9 @@ static const char *add_all_but_output(GStrvBuilder *command, char **arguments)
         usage_error("name the image with -o");
     for (guint i = 0; i < others->len; i++) {
         refuse_to_overwrite(output, others->pdata[i]);
+        if (g_str_has_suffix(others->pdata[i], ".asm"))
+            die("the compiler cannot read %s; `nasm -f elf64` makes an object of it",
+                (const char *)others->pdata[i]);
         if (strcmp(others->pdata[i], "-lc") != 0) /* the runtime is that */
             g_strv_builder_add(command, others->pdata[i]);
     }
@@ -93,7 +96,7 @@ static int link_image(GStrvBuilder *command, char **arguments)
     /* After the user's archives, whose own malloc() or open() the linker would otherwise skip. */
     g_strv_builder_add(command, "-Xlinker");
     add_kit_file(command, "kit/runtime.o");
-    g_strv_builder_add_many(command, "-lgcc", "-o", out->temporary ?: out->path, NULL);
+    g_strv_builder_add_many(command, "-lgcc_eh", "-lgcc", "-o", out->temporary ?: out->path, NULL);
     if (run_compiler(command) != STATUS_OK)
         exit(STATUS_ERROR); /* the compiler has said why */
     outfile_commit(out);

@@ -81,3 +81,20 @@ build_with_library() {
     run -7 nmiprof record --kernel my.elf
     contains "$output" here
 }
+
+@test "C++ runs with its standard library and exceptions, and its names are demangled" {
+    [[ $(uname -m) == x86_64 ]] || skip "this host's libstdc++ is not for x86-64"
+    nmiprof cc -O2 -g "$WORKLOADS/standard.cc" -lstdc++ -o my.elf
+    nmiprof record --deterministic -F 10000 --kernel my.elf >out
+    equal "$(xargs <out)" "cheapest 1 caught"
+    between "$(share ';main;(long )?shop::cheapest<long>')" 90 100
+    run -134 nmiprof record --kernel my.elf -- uncaught
+    contains "$output" "instance of 'std::out_of_range'"
+}
+
+@test "lld links an image too" {
+    nmiprof cc -O2 -fuse-ld=lld -fno-builtin "$WORKLOADS/libc.c" -lm -o lld.elf
+    nmiprof cc -O2 -fno-builtin "$WORKLOADS/libc.c" -lm -o bfd.elf
+    diff <(nmiprof record --kernel bfd.elf) <(nmiprof record --deterministic -F 10000 --kernel lld.elf)
+    between "$(share ';main;')" 90 100
+}
