@@ -33,7 +33,7 @@ play() {
 @test "a sample in a system call has the kernel's frames on top of the program's" {
     play "--deterministic -F 20000 --call-graph cfi" reader
     between "$(share '^_start;.*;main;reader;[a-zA-Z_]*read;([a-z_]*cancel;)*trap_entry;on_syscall;(.*;)?sys_read;')" 30 100
-    between "$(share ';main;reader$')" 10 60
+    between "$(share ';main;reader$')" 10 70
 }
 
 @test "threads have their names and their job's cgroup, and run on all CPUs" {

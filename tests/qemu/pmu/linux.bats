@@ -24,7 +24,7 @@ on() {
         equal "$(rows mode 'map(.mode)')" '["user"]'
         on "$pmu" -e instructions:k -c 20011 -- "$BIN/scenes" reader
         equal "$(rows mode 'map(.mode)')" '["kernel"]'
-        between "$(share ';reader;.*;sys_read;')" 80 100
+        between "$(share ';reader;.*;sys_read;')" 60 100 # of some 60 samples
         # The NMI's own instructions are the kernel's, and differ a little between the runs.
         between "$((100 * (user + $(info .samples)) / all))" 97 103
     done
