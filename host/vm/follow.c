@@ -136,8 +136,8 @@ static void print_backtrace(struct follow *f, const struct run *run)
     const GArray *all = run->backtraces;
 
     flush_output(f);
-    if (f->streams[STDOUT_FILENO].error ==
-        EPIPE) /* the run was stopped because its reader had enough */
+    /* The run was stopped because its reader had enough. */
+    if (f->streams[STDOUT_FILENO].error == EPIPE)
         return;
     announce(f);
     if (f->profile && f->profile->run != run)
