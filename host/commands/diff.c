@@ -1,8 +1,7 @@
 /* nmiprof diff: two profiles by function, and a gate on growth. */
-
+#include "host/output/diff.h"
 #include "host/commands/commands.h"
 #include "host/commands/reader.h"
-#include "host/output/diff.h"
 #include "host/profile/caveats.h"
 #include "host/util/error.h"
 #include "host/util/outfile.h"
