@@ -101,41 +101,55 @@ static bool leave_any_frame(struct stack_reader *r, struct walk *w,
                            : leave_frame(r, w, rule, cfa, word);
 }
 
-/* The tight loop: records and leaves 64-bit frames, while their rules are known and simple, and
- * all that they saved is in the reader's page. Each takes a word or more, which bounds it. */
+/* A walk within one page, from whose start `sp` and `rbp` are measured. */
+struct page_walk {
+    struct rule_cache *cache;
+    uint64_t tag, page;
+    const uint8_t *window;
+    uint64_t pc, sp, rbp, *rbx;
+};
+
+/* Records a 64-bit frame. Leaves it too, if its rule is known and simple, and all that it saved is
+ * in the page. */
+ALWAYS_INLINE bool take_known(struct page_walk *p, uint64_t *out)
+{
+    const struct known_rule *known = rule_cache_slot(p->cache, *out = p->pc);
+
+    __asm__("" : "+r"(known)); /* or the compiler derives it anew for each field */
+    if (UNLIKELY(known->key != (p->pc ^ p->tag)))
+        return false;
+
+    const uint64_t cfa = offset_by(known->from_rbp ? p->rbp : p->sp, known->cfa);
+
+    if (UNLIKELY(cfa & ~(PAGE_SIZE - 8)) || UNLIKELY(cfa < p->sp + known->saved))
+        return false;
+
+    const uint8_t *frame = p->window + (p->sp = cfa);
+
+    p->pc = *(const uint64_t *)(frame - 8);
+    if (known->rbp)
+        p->rbp = *(const uint64_t *)(frame + known->rbp) - p->page;
+    if (known->rbx)
+        *p->rbx = *(const uint64_t *)(frame + known->rbx);
+    return true;
+}
+
+/* The tight loop, in the reader's page. Each frame takes a word or more, which bounds it. Returns
+ * where the first that it could not leave was recorded. */
 static __attribute__((noinline)) uint64_t *follow_known(const struct stack_reader *r,
                                                         struct walk *w, uint64_t *out)
 {
     struct rule_cache *const cache = r->space->cache;
-    const uint64_t page = r->page, tag = cache->tag;
-    const uint8_t *const window = (const uint8_t *)(r->view + page);
-    uint64_t sp = w->sp - page, rbp = w->rbp - page; /* from the page */
+    const uint64_t page = r->page;
+    struct page_walk p = {cache, cache->tag,   page,          (const uint8_t *)(r->view + page),
+                          w->pc, w->sp - page, w->rbp - page, &w->rbx};
 
-    if (page == NO_PAGE || sp >= PAGE_SIZE)
+    if (page == NO_PAGE || p.sp >= PAGE_SIZE)
         return out;
-    for (uint64_t pc = w->pc;; out++) {
-        const struct known_rule *known = rule_cache_slot(cache, *out = pc);
-
-        __asm__("" : "+r"(known)); /* or the compiler derives it anew for each field */
-        if (UNLIKELY(known->key != (pc ^ tag)))
-            break;
-
-        const uint64_t cfa = offset_by(known->from_rbp ? rbp : sp, known->cfa);
-
-        if (UNLIKELY(cfa & ~(PAGE_SIZE - 8)))
-            break;
-        if (UNLIKELY(cfa < sp + known->saved))
-            break;
-
-        const uint8_t *frame = window + (sp = cfa);
-
-        pc = *(const uint64_t *)(frame - 8);
-        if (known->rbp)
-            rbp = *(const uint64_t *)(frame + known->rbp) - page;
-        if (known->rbx)
-            w->rbx = *(const uint64_t *)(frame + known->rbx);
-    }
-    *w = (struct walk){*(volatile uint64_t *)out, page + sp, page + rbp, w->rbx};
+    while (take_known(&p, out) && take_known(&p, ++out) && take_known(&p, ++out) &&
+           take_known(&p, ++out))
+        out++;
+    *w = (struct walk){*(volatile uint64_t *)out, page + p.sp, page + p.rbp, w->rbx};
     return out;
 }
 
