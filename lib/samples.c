@@ -3,6 +3,7 @@
 /* A sample's first byte. */
 enum {
     TAG_NEW_WORDS = 0x03, /* 0, 1 or 2; with 3, a count follows */
+    TAG_WEIGHT = 0x0c,
     TAG_WEIGHT_SHIFT = 2,
     TAG_TASK = 0x10,
     TAG_EVENT = 0x20,
@@ -267,7 +268,12 @@ static __attribute__((noinline)) void take_changes(struct samples_decoder *d, un
         d->extra[i] = wire_take(w);
 }
 
-uint32_t samples_next(struct samples_decoder *d)
+static bool is_unusual(const struct sample *s)
+{
+    return s->throttled | s->extra_kind | s->extra_count;
+}
+
+static __attribute__((noinline)) uint32_t take_any_sample(struct samples_decoder *d)
 {
     struct samples_state *s = &d->state;
     struct wire *w = &d->wire;
@@ -277,9 +283,9 @@ uint32_t samples_next(struct samples_decoder *d)
 
     const unsigned tag = *w->at++;
 
-    if (tag >= TAG_TASK || s->last.throttled || s->last.extra_kind || s->last.extra_count)
+    if (tag >= TAG_TASK || is_unusual(&s->last))
         take_changes(d, tag);
-    s->last.weight = (tag >> TAG_WEIGHT_SHIFT & 3) + 1;
+    s->last.weight = ((tag & TAG_WEIGHT) >> TAG_WEIGHT_SHIFT) + 1;
     s->last.time += wire_take(w);
 
     uint32_t node = take_below(w, s->nodes), fresh = tag & TAG_NEW_WORDS;
@@ -294,6 +300,28 @@ uint32_t samples_next(struct samples_decoder *d)
     }
     w->failed |= !node;
     return w->failed ? 0 : node;
+}
+
+/* Most samples are a known stack at a new time, in five bytes or fewer. */
+uint32_t samples_next(struct samples_decoder *d)
+{
+    struct samples_state *s = &d->state;
+    uint8_t *tag = d->wire.at;
+
+    if (UNLIKELY(d->wire.end - tag < 5 || *tag & ~TAG_WEIGHT || d->wire.failed ||
+                 is_unusual(&s->last) || !varint_is_short(tag + 1)))
+        return take_any_sample(d);
+
+    uint8_t *const stack = tag + 1 + varint_short_size(tag + 1);
+    const uint32_t node = varint_short(stack);
+
+    if (UNLIKELY(!varint_is_short(stack) || !node || node >= s->nodes || s->samples >= SAMPLES_MAX))
+        return take_any_sample(d);
+    s->samples++;
+    s->last.weight = (*tag >> TAG_WEIGHT_SHIFT) + 1u;
+    s->last.time += varint_short(tag + 1);
+    d->wire.at = stack + varint_short_size(stack);
+    return node;
 }
 
 size_t samples_stack(const struct samples_decoder *d, uint32_t node,

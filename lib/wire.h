@@ -25,15 +25,31 @@ void wire_bytes(struct wire *w, struct bytes *value);
 
 uint64_t wire_take_long(struct wire *w);
 
-/* Reads a number that must be there. Most are one byte or two. */
+/* Most numbers take one byte or two. These three may read both. */
+static inline bool varint_is_short(const uint8_t *at)
+{
+    return (at[0] & at[1]) < 0x80;
+}
+
+static inline size_t varint_short_size(const uint8_t *at)
+{
+    return 1u + (at[0] >> 7);
+}
+
+static inline uint32_t varint_short(const uint8_t *at)
+{
+    return at[0] < 0x80 ? at[0] : (at[0] & 0x7fu) | (uint32_t)at[1] << 7;
+}
+
+/* Reads a number that must be there. */
 static inline uint64_t wire_take(struct wire *w)
 {
     const uint8_t *at = w->at;
 
-    if (w->end - at < 2 || (at[0] & at[1]) >= 0x80)
+    if (w->end - at < 2 || !varint_is_short(at))
         return wire_take_long(w);
-    w->at += 1 + (at[0] >> 7);
-    return at[0] < 0x80 ? at[0] : (at[0] & 0x7fu) | (uint64_t)at[1] << 7;
+    w->at += varint_short_size(at);
+    return varint_short(at);
 }
 
 /* Writes at most VARINT_MAX bytes, unchecked, and returns their end. */
