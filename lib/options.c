@@ -104,6 +104,8 @@ static bool set_flag(struct options *o, const char *name)
         return o->data_mappings = true;
     if (strcmp(name, "sample-drain") == 0)
         return o->sample_drain = true;
+    if (strcmp(name, "no-dither") == 0)
+        return o->no_dither = true;
     if (strcmp(name, "deterministic") == 0)
         return o->deterministic = true;
     return REFUSE(o, "no such option, or it needs =VALUE");

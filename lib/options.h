@@ -21,7 +21,7 @@ struct options {
     uint64_t max_stack;
     uint64_t buffer; /* bytes a CPU, or 0 for the default */
     bool data_mappings;
-    bool sample_drain;
+    bool sample_drain, no_dither;
     bool deterministic;
     uint64_t timeout; /* seconds, or 0 */
     uint64_t aslr;    /* the seed plus 1, or 0 for fixed addresses */

@@ -14,7 +14,7 @@ NMIPROF_TEST_TIMEOUT=3000
 
     # Each of 4 threads runs 2,500,000 periods of 2,000 instructions.
     run nmiprof record --qemu "$("$ROOT/tests/qemu/pmu-model/build")" --cpu max,x-pmu=intel-v2 --smp 4 \
-        --deterministic --qemu-arg -monitor --qemu-arg pipe:monitor -e instructions:u -c 2000 \
+        --deterministic --qemu-arg -monitor --qemu-arg pipe:monitor -e instructions:u -c 2000 --no-dither \
         -- "$ROOT/build/bench/loop" 2500000000 4
     kill "$rain"
     equal "$status" 0

@@ -22,7 +22,7 @@ struct multiboot_header {
 static struct {
     char **events;
     char *period, *frequency, *call_graph, *max_stack, *buffer;
-    gboolean data, call_graphs, sample_drain;
+    gboolean data, call_graphs, sample_drain, no_dither;
 } flags;
 
 const GOptionEntry event_flags[] = {
@@ -36,6 +36,8 @@ const GOptionEntry sampling_flags[] = {
      "Sample every PERIOD events (nanoseconds for cpu-clock)", "PERIOD"},
     {"freq", 'F', 0, G_OPTION_ARG_FILENAME, &flags.frequency, "Samples a second on each CPU (1000)",
      "HZ"},
+    {"no-dither", 0, 0, G_OPTION_ARG_NONE, &flags.no_dither,
+     "Keep a counter's periods exact, though they may fall into step with a loop", NULL},
     {"call-graph", 0, 0, G_OPTION_ARG_FILENAME, &flags.call_graph,
      "Unwind by frame pointers (the default), by .eh_frame, or not at all", "fp|cfi|none"},
     {"call-graphs", 'g', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags.call_graphs,
@@ -112,6 +114,8 @@ struct boot *boot_new(void)
     boot_option_if_given(boot, "--buffer", "buffer", flags.buffer);
     if (flags.data)
         boot_option(boot, "-d", "data", NULL);
+    if (flags.no_dither)
+        boot_option(boot, "--no-dither", "no-dither", NULL);
     if (flags.sample_drain)
         boot_option(boot, "--sample-drain", "sample-drain", NULL);
     return boot;

@@ -14,11 +14,9 @@ static void set_period(struct counter *c, uint64_t period)
 {
     period = min_u64(max_u64(period, c->min_period), c->max_period);
 
-    /* The timer dithers by itself, and IBS would round a given period down on average. */
-    const bool dithers = c->frequency || !c->pmu->ops->describe;
     const uint64_t room = min_u64(period - c->choice.min_period, c->max_period - period);
     const uint64_t half =
-        dithers ? min_u64(period / PERIOD_DITHER / 2, min_u64(room, INT32_MAX)) : 0;
+        c->dithers ? min_u64(period / PERIOD_DITHER / 2, min_u64(room, INT32_MAX)) : 0;
 
     c->sample.period = period;
     c->shortest = period - half;
@@ -42,6 +40,8 @@ void rate_init(struct sampler *s, struct counter *c, const struct options *optio
     const uint64_t period = options->period ? options->period : guess;
 
     c->frequency = options->period || clock ? 0 : frequency;
+    /* The timer dithers by itself, and IBS would round a given period down on average. */
+    c->dithers = !options->no_dither && (c->frequency || !c->pmu->ops->describe);
     c->min_period = c->choice.min_period;
     c->max_period = UINT64_MAX;
     FOR_EACH_BIT (i, c->choice.counters)

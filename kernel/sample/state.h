@@ -24,6 +24,7 @@ struct counter {
     uint64_t shortest;  /* the period, less half of what it varies by */
     uint64_t spread;    /* how many values it takes */
     uint32_t random;
+    bool dithers;
     uint32_t countdown; /* samples until the next review */
     uint32_t window;    /* samples from the last review to the next */
     uint32_t strikes;   /* reviews in a row that found the workload starving */

@@ -49,4 +49,6 @@ on() {
     done
     nmiprof diff 0.log 5.log --fail-above 2
     nmiprof diff 5.log 0.log --fail-above 2
+    on intel-v2 -e instructions:u -c 10000 --no-dither -- ./loop0
+    equal "$(nmiprof script | awk '/^\t/ { print $1 }' | uniq -c | awk '{ print $1 }')" 5000
 }
