@@ -261,7 +261,14 @@ char *strerror(int number)
                                                                         : "Unknown error");
 }
 
-/* POSIX's strerror_r(). */
+/* GNU's, which need not use the buffer. */
+char *strerror_r(int number, char *buffer, size_t size)
+{
+    (void)buffer, (void)size;
+    return strerror(number);
+}
+
+/* POSIX's. */
 int __xpg_strerror_r(int number, char *buffer, size_t size);
 
 int __xpg_strerror_r(int number, char *buffer, size_t size)
