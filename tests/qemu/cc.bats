@@ -95,6 +95,8 @@ build_with_library() {
 @test "lld links an image too" {
     nmiprof cc -O2 -fuse-ld=lld -fno-builtin "$WORKLOADS/libc.c" -lm -o lld.elf
     nmiprof cc -O2 -fno-builtin "$WORKLOADS/libc.c" -lm -o bfd.elf
-    diff <(nmiprof record --kernel bfd.elf) <(nmiprof record --deterministic -F 10000 --kernel lld.elf)
+    nmiprof record --memory 64 --kernel bfd.elf >expected
+    nmiprof record --memory 64 --deterministic -F 10000 --kernel lld.elf >actual
+    diff expected actual
     between "$(share ';main;')" 90 100
 }
