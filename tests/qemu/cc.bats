@@ -98,5 +98,5 @@ build_with_library() {
     nmiprof record --memory 64 --kernel bfd.elf >expected
     nmiprof record --memory 64 --deterministic -F 10000 --kernel lld.elf >actual
     diff expected actual
-    between "$(share ';main;')" 90 100
+    between "$(share ';main(;|$)')" 90 100
 }
