@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "lib/base.h"
+#include "runtime/blanks.h"
 #include "runtime/kernel.h"
 
 #define MAX_NUMBER 511 /* characters */
@@ -21,13 +22,6 @@ __asm__(".irp edition, __isoc99_, __isoc23_\n"
         "\\edition\\()vsscanf = vsscanf\n"
         "\\edition\\()sscanf = sscanf\n"
         ".endr");
-
-static const char *skip_space(const char *text)
-{
-    while (isspace((uint8_t)*text))
-        text++;
-    return text;
-}
 
 static void store_integer(const struct field *f, uint64_t value)
 {

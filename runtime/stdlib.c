@@ -1,19 +1,11 @@
 /* The rest of <stdlib.h>: numbers from text, sorting, random numbers. */
-#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/number.h"
-
-static const char *skip_sign(const char *at, bool *negative)
-{
-    while (isspace((uint8_t)*at))
-        at++;
-    *negative = *at == '-';
-    return at + (*at == '-' || *at == '+');
-}
+#include "runtime/blanks.h"
 
 static bool has_prefix(const char *at, char letter, unsigned radix)
 {

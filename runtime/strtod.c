@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "lib/number.h"
+#include "runtime/blanks.h"
 
 #define MAX_EXPONENT 100000 /* past any number's */
 
@@ -56,11 +57,10 @@ static long double read_digits(const char *at, bool hex, const char **used)
 
 long double strtold(const char *restrict text, char **restrict end)
 {
-    const char *at = text + strspn(text, " \t\n\v\f\r"), *used = text;
-    const bool negative = *at == '-';
+    bool negative;
+    const char *const at = skip_sign(text, &negative), *used = text;
     long double value = 0;
 
-    at += negative || *at == '+';
     if (strncasecmp(at, "inf", 3) == 0 || strncasecmp(at, "nan", 3) == 0) {
         value = tolower((uint8_t)*at) == 'i' ? INFINITY : NAN;
         used = at + (strncasecmp(at, "infinity", 8) == 0 ? 8 : 3);
