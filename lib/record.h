@@ -33,6 +33,12 @@ enum record_type {
     RECORD_NOTICE = '*',
 };
 
+/* Every small letter is the journal's, those of later releases too. */
+static inline bool is_journal_type(uint8_t type)
+{
+    return type >= 'a' && type <= 'z';
+}
+
 enum call_graph {
     CALL_GRAPH_NONE,
     CALL_GRAPH_FP,

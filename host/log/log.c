@@ -69,7 +69,7 @@ static bool run_keeps(uint8_t type)
     static const uint8_t types[] = {RECORD_RUN, RECORD_BACKTRACE, RECORD_COUNT, RECORD_TOTALS,
                                     RECORD_END, RECORD_BINARY,    RECORD_NOTICE};
 
-    return g_ascii_islower(type) || memchr(types, type, sizeof types);
+    return is_journal_type(type) || memchr(types, type, sizeof types);
 }
 
 static void take_record(void *reading, struct run *run, struct bytes record, uint64_t line)

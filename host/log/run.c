@@ -232,7 +232,7 @@ static bool add_record(struct run *run, uint8_t type, struct bytes body)
         g_string_append_len(run->notices, (const char *)body.data, (gssize)body.size);
         return true;
     default:
-        return !g_ascii_islower(type) || add_journal(run, type, body);
+        return !is_journal_type(type) || add_journal(run, type, body);
     }
 }
 

@@ -48,7 +48,7 @@ static void send(struct writer *w, const struct wire *body, int copies)
         die("a '%c' record is too large for a log", type);
     while (copies--)
         line_send_record(&w->lines, record);
-    if (type == RECORD_RUN || type == RECORD_BINARY || g_ascii_islower(type))
+    if (type == RECORD_RUN || type == RECORD_BINARY || is_journal_type(type))
         g_ptr_array_add(w->vital, g_bytes_new(record.data, record.size));
 }
 
