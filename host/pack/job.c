@@ -125,12 +125,13 @@ static void pack_named(struct pack *pack, const char *path, GPtrArray *found)
         pack_tree(pack, path, found);
 }
 
-/* FILE, --option=FILE, if=FILE and -fFILE. */
+/* FILE, --option=FILE, if=FILE and -fFILE. A word that is a folder has been packed already. */
 static void pack_argument(struct pack *pack, const char *word, GPtrArray *found)
 {
     const char *equals = strchr(word, '=');
 
-    pack_named(pack, word, found);
+    if (!g_file_test(word, G_FILE_TEST_IS_DIR))
+        pack_named(pack, word, found);
     if (equals)
         pack_named(pack, equals + 1, found);
     if (word[0] == '-' && g_ascii_isalpha(word[1]) && g_file_test(word + 2, G_FILE_TEST_IS_REGULAR))
